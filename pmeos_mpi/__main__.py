@@ -1,0 +1,3 @@
+from pmeos_mpi.cli.main import main
+
+main()

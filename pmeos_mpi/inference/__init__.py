@@ -1,0 +1,1 @@
+"""Event likelihoods, the two methods, the sampler and diagnostics: no files, no MPI."""

@@ -1,0 +1,59 @@
+"""Numba compilation, with a cache that cannot go stale or be shared by different code.
+
+Numba's own cache misses edits to a function called from another file, and two processes that add different
+entries to one index can corrupt it. So a kernel has one fixed signature, and a cache folder named after its
+sources and the processor.
+"""
+
+import hashlib
+import inspect
+import logging
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+import platformdirs
+from numba.extending import is_jitted
+
+# No "nnan" or "ninf": NaN and -inf carry meaning here.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """A function that only kernels call. It is compiled into them."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def kernel(signature: str) -> Callable[[Callable[..., Any]], Any]:
+    """A function that Python calls. It is compiled, or loaded from the cache, on import."""
+
+    def compile_(function: Callable[..., Any]) -> Any:
+        default = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(_cache_folder(function.__module__))
+        try:
+            return numba.njit(signature, cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+        finally:
+            numba.config.CACHE_DIR = default
+
+    return compile_
+
+
+@cache
+def _cache_folder(module: str) -> Path:
+    digest = hashlib.sha256(f"{numba.__version__} {llvm.get_host_cpu_features().flatten()}".encode())
+    for name in sorted(_modules_compiled_into(module) | {__name__}):
+        digest.update(Path(inspect.getfile(sys.modules[name])).read_bytes())
+    root = numba.config.CACHE_DIR or platformdirs.user_cache_path("pmeos_mpi")
+    folder = Path(root, f"{module}-{digest.hexdigest()[:16]}")
+    if not folder.exists():
+        logging.getLogger(__name__).info("compiling %s for this processor (done once)", module)
+    return folder
+
+
+def _modules_compiled_into(module: str) -> set[str]:
+    callees = {value.__module__ for value in vars(sys.modules[module]).values() if is_jitted(value)}
+    return {module}.union(*(_modules_compiled_into(callee) for callee in callees - {module}))

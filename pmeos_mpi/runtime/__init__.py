@@ -1,0 +1,1 @@
+"""The pool, the HDF5 store, signals and SLURM. Knows no physics."""

@@ -1,0 +1,1 @@
+"""Simulated populations, detectors and post-merger measurements."""
