@@ -1,0 +1,38 @@
+"""Signals become a flag, which long stages poll where they can save their work."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_received: set[int] = set()
+
+
+def stop_requested() -> bool:
+    """Whether this process has been signalled. Ranks must `pool.agree` on it before they act."""
+    return bool(_received)
+
+
+@contextmanager
+def catching_signals() -> Iterator[None]:
+    """Within this block SIGUSR1, SIGTERM and Ctrl-C only request a stop. A second Ctrl-C exits at once."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGUSR1) is _note:
+        yield
+        return
+    previous = {
+        number: signal.signal(number, _note) for number in (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            # None stands for a handler set outside Python, which cannot be put back.
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+        _received.clear()
+
+
+def _note(number: int, _frame: object) -> None:
+    if number == signal.SIGINT and number in _received:
+        os._exit(128 + number)
+    _received.add(number)
