@@ -16,7 +16,9 @@ from typing import Any
 
 import llvmlite.binding as llvm
 import numba
+import numpy as np
 import platformdirs
+from numba.core.extending import _Intrinsic
 from numba.extending import is_jitted
 
 # No "nnan" or "ninf": NaN and -inf carry meaning here.
@@ -47,6 +49,10 @@ def _cache_folder(module: str) -> Path:
     digest = hashlib.sha256(f"{numba.__version__} {llvm.get_host_cpu_features().flatten()}".encode())
     for name in sorted(_modules_compiled_into(module) | {__name__}):
         digest.update(Path(inspect.getfile(sys.modules[name])).read_bytes())
+        # Numbers imported from other files are frozen into the compiled code as well.
+        for value in vars(sys.modules[name]).values():
+            if isinstance(value, int | float | np.ndarray):
+                digest.update(repr(np.asarray(value).tolist()).encode())
     root = numba.config.CACHE_DIR or platformdirs.user_cache_path("pmeos_mpi")
     folder = Path(root, f"{module}-{digest.hexdigest()[:16]}")
     if not folder.exists():
@@ -55,5 +61,6 @@ def _cache_folder(module: str) -> Path:
 
 
 def _modules_compiled_into(module: str) -> set[str]:
-    callees = {value.__module__ for value in vars(sys.modules[module]).values() if is_jitted(value)}
+    values = vars(sys.modules[module]).values()
+    callees = {value.__module__ for value in values if is_jitted(value) or isinstance(value, _Intrinsic)}
     return {module}.union(*(_modules_compiled_into(callee) for callee in callees - {module}))

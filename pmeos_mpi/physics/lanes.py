@@ -1,0 +1,150 @@
+"""A numba type for 16 floats that move together, so that one star's formulae solve 16 stars.
+
+Arithmetic and comparisons work as in NumPy, with numbers broadcast. Each is one LLVM vector instruction, which
+becomes the widest SIMD that the processor has; a loop over stars would depend on the auto-vectoriser's whims.
+The functions here exist only inside kernels.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from pmeos_mpi.jit import helper
+
+WIDTH = 16
+
+Lanes = Any  # for annotations
+
+_FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
+_INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
+_FLAGS = ir.VectorType(ir.IntType(1), WIDTH)
+
+
+class _Vector(types.Type):
+    def __init__(self, name: str, llvm_type: ir.VectorType) -> None:
+        super().__init__(name)
+        self.llvm_type = llvm_type
+
+
+@register_model(_Vector)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        super().__init__(manager, vector, vector.llvm_type)
+
+
+_lanes = _Vector("lanes", _FLOATS)
+_mask = _Vector("mask", _FLAGS)
+
+
+def _operands(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
+    """The values as vectors, with each number copied into every lane."""
+
+    def spread(kind: Any, value: Any) -> Any:
+        number = context.cast(builder, value, kind, types.float64)
+        first = builder.insert_element(_FLOATS(ir.Undefined), number, ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+    return [v if isinstance(k, _Vector) else spread(k, v) for k, v in zip(kinds, values, strict=True)]
+
+
+def _define(symbol: Any, emit: Callable[..., Any], result: _Vector = _lanes) -> None:
+    @type_callable(symbol)
+    def result_type(context: Any) -> Any:
+        return lambda left, right: result if _lanes in (left, right) else None
+
+    @lower_builtin(symbol, _Vector, _Vector)
+    @lower_builtin(symbol, _Vector, types.Number)
+    @lower_builtin(symbol, types.Number, _Vector)
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit(builder, *_operands(context, builder, signature.args, values))
+
+
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)
+_define(operator.lt, lambda builder, left, right: builder.fcmp_ordered("<", left, right), _mask)
+_define(operator.gt, lambda builder, left, right: builder.fcmp_ordered(">", left, right), _mask)
+
+
+def _function(signature: Any, emit: Callable[..., Any]) -> Any:
+    """What an intrinsic returns, for one whose instructions are `emit(builder, *vectors)`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit(builder, *_operands(context, builder, signature.args, values))
+
+    return signature, lower
+
+
+def _llvm(name: str) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS])
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64")
+        return builder.call(function, [value])
+
+    return intrinsic(lambda context, value: _function(_lanes(value), emit))
+
+
+sqrt, log, _round = _llvm("sqrt"), _llvm("log"), _llvm("rint")
+
+
+@intrinsic
+def broadcast(context: Any, number: Any) -> Any:
+    return _function(_lanes(number), lambda builder, value: value)
+
+
+@intrinsic
+def where(context: Any, mask: Any, if_true: Any, if_false: Any) -> Any:
+    return _function(_lanes(mask, if_true, if_false), ir.IRBuilder.select)
+
+
+@intrinsic
+def any_lane(context: Any, mask: Any) -> Any:
+    def emit(builder: Any, flags: Any) -> Any:
+        bits = builder.bitcast(flags, ir.IntType(WIDTH))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return _function(types.boolean(mask), emit)
+
+
+@intrinsic
+def lane(context: Any, lanes: Any, index: Any) -> Any:
+    """The number in one lane."""
+    return types.float64(lanes, types.intp), lambda _, builder, __, values: builder.extract_element(*values)
+
+
+@intrinsic
+def with_lane(context: Any, lanes: Any, number: Any, index: Any) -> Any:
+    """A copy with `number` in one lane."""
+    signature = _lanes(lanes, types.float64, types.intp)
+    return signature, lambda _, builder, __, values: builder.insert_element(*values)
+
+
+@intrinsic
+def _power_of_two(context: Any, whole: Any) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        # Adding 2⁵² leaves a whole number in the low bits; from there it is shifted into the exponent.
+        biased = builder.bitcast(builder.fadd(value, _FLOATS([2.0**52 + 1023] * WIDTH)), _INTEGERS)
+        return builder.bitcast(builder.shl(biased, _INTEGERS([52] * WIDTH)), _FLOATS)
+
+    return _function(_lanes(whole), emit)
+
+
+@helper
+def minimum(left: Lanes, right: Lanes) -> Lanes:
+    return where(left < right, left, right)
+
+
+@helper
+def exp(x: Lanes) -> Lanes:
+    """e^x for |x| < 700, to 1e-11. The C library's would go one lane at a time."""
+    doublings = _round(x * (1 / math.log(2)))
+    r = x - doublings * math.log(2)
+    tail = 1 / 120 + r * (1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * (1 / 362880))))
+    return _power_of_two(doublings) * (1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * tail)))))

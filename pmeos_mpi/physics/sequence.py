@@ -1,0 +1,355 @@
+"""The search along an EoS's sequence of stars for its maximum mass, and for the stars of given masses.
+
+Central pressures are nodes of a lattice, even in ln p. A scan of 16 nodes covers the sequence. Cubics through
+the solved stars then say where the peaks and the wanted masses lie, and the nodes there are solved, until each
+lies between neighbouring nodes. That usually takes one more pass of 16 stars.
+
+Where the mass hardly changes along the sequence, as at a peak, a small error in mass is a large one in radius,
+and a dip can hide between the scan's nodes. An EoS with a wanted mass in such a place is solved again, with
+everything finer.
+"""
+
+import math
+
+import numpy as np
+
+from pmeos_mpi.arrays import Floats, Integers
+from pmeos_mpi.jit import helper, kernel
+from pmeos_mpi.physics.constants import SOLAR_MASS_KM
+from pmeos_mpi.physics.lanes import WIDTH, broadcast, lane, with_lane
+from pmeos_mpi.physics.pieces import DYN_PER_CM2, LOG_PRESSURE, highest_sound_speed, matter
+from pmeos_mpi.physics.tov import integrate_stars
+
+Cubic = tuple[float, float, float, float]
+
+CURVE_POINTS = 32
+CURVE_START = 0.9  # in M☉, or as a share of a maximum mass below 1 M☉
+FINE = 4  # the fineness of a second attempt
+
+# Columns of the solved stars, which are kept in order of node.
+_NODE, _MASS, _RADIUS, _TIDAL = range(4)
+
+_SPACING = 0.05  # of the lattice in ln p, at fineness 1
+_LOG_LOWEST_PRESSURE = math.log(1e31 * DYN_PER_CM2)
+_MOST_NODES = 2048
+# The Newtonian mass scale p^(3/2) / ε² at which the scan starts, in km: a star of roughly 0.6 M☉.
+_SCAN_START = 0.12
+# A peak is less than this factor above the nearest star of the scan.
+_PEAK_MARGIN = 1.03
+# A wanted mass needs the second attempt where d ln M / d ln p is less, or a peak is relatively nearer, than this.
+_FLAT_SLOPE = 0.03
+_NEAR_PEAK = 1e-3
+
+
+@helper
+def _stencil(count: int, below: int) -> int:
+    """The first of the four stars round the interval that starts at `below`."""
+    return max(0, min(below - 1, count - 4))
+
+
+@helper
+def _cubic(stars: Floats, first: int, f0: float, f1: float, f2: float, f3: float) -> Cubic:
+    """Newton's divided differences of four values at the stars from `first` on."""
+    x0, x1, x2, x3 = (
+        stars[first, _NODE],
+        stars[first + 1, _NODE],
+        stars[first + 2, _NODE],
+        stars[first + 3, _NODE],
+    )
+    d01, d12, d23 = (f1 - f0) / (x1 - x0), (f2 - f1) / (x2 - x1), (f3 - f2) / (x3 - x2)
+    d012, d123 = (d12 - d01) / (x2 - x0), (d23 - d12) / (x3 - x1)
+    return f0, d01, d012, (d123 - d012) / (x3 - x0)
+
+
+@helper
+def _column_cubic(stars: Floats, first: int, column: int) -> Cubic:
+    f0, f1, f2, f3 = (
+        stars[first, column],
+        stars[first + 1, column],
+        stars[first + 2, column],
+        stars[first + 3, column],
+    )
+    return _cubic(stars, first, f0, f1, f2, f3)
+
+
+@helper
+def _evaluate(stars: Floats, first: int, cubic: Cubic, node: float) -> tuple[float, float, float]:
+    """A cubic's value, slope and curvature."""
+    value, slope, curvature = cubic[3], 0.0, 0.0
+    for order in (2, 1, 0):
+        offset = node - stars[first + order, _NODE]
+        curvature = curvature * offset + 2 * slope
+        slope = slope * offset + value
+        value = value * offset + cubic[order]
+    return value, slope, curvature
+
+
+@helper
+def _interpolate(stars: Floats, first: int, column: int, node: float) -> float:
+    return _evaluate(stars, first, _column_cubic(stars, first, column), node)[0]
+
+
+@helper
+def _is_peak(stars: Floats, count: int, star: int) -> bool:
+    """The last star counts if the mass is still rising there, as where a table ends early."""
+    mass = stars[star, _MASS]
+    return mass > stars[star - 1, _MASS] and (star == count - 1 or mass >= stars[star + 1, _MASS])
+
+
+@helper
+def _peak_node(stars: Floats, count: int, star: int) -> float:
+    """Where the mass peaks, next to a star that is heavier than its neighbours."""
+    first, node = _stencil(count, star - 1), stars[star, _NODE]
+    cubic = _column_cubic(stars, first, _MASS)
+    _, slope, curvature = _evaluate(stars, first, cubic, node)
+    shift = 2 * slope / (math.sqrt(max(curvature**2 - 12 * cubic[3] * slope, 0.0)) - curvature)
+    return max(stars[star - 1, _NODE], min(node + shift, stars[min(star + 1, count - 1), _NODE]))
+
+
+@helper
+def _interval(stars: Floats, count: int, mass: float, start: int) -> int:
+    """The first star, from `start` on, after which the sequence rises through a mass; -1 if there is none."""
+    for below in range(start, count - 1):
+        if stars[below, _MASS] < mass <= stars[below + 1, _MASS]:
+            return below
+    return -1
+
+
+@helper
+def _mass_node(stars: Floats, count: int, below: int, mass: float) -> float:
+    """Where in an interval the sequence reaches a mass, by Newton's method."""
+    first = _stencil(count, below)
+    cubic = _column_cubic(stars, first, _MASS)
+    low, high = stars[below, _NODE], stars[below + 1, _NODE]
+    node = low + (high - low) * (mass - stars[below, _MASS]) / (stars[below + 1, _MASS] - stars[below, _MASS])
+    for _ in range(20):
+        value, slope, _curvature = _evaluate(stars, first, cubic, node)
+        shift = (mass - value) / slope
+        node = max(low, min(node + shift, high))
+        if abs(shift) < 3e-3 * (high - low):
+            break
+    return node
+
+
+@helper
+def _request(queue: Integers, queued: int, first: int, last: int, stride: int, top: int) -> int:
+    """Queue those of a run of nodes that are new, and return the queue's length."""
+    for node in range(max(first, 0), min(last, top) + 1, stride):
+        known = 0
+        for place in range(queued):
+            known += queue[place] == node
+        if not known:
+            queue[queued] = node
+            queued += 1
+    return queued
+
+
+@helper
+def _insert(stars: Floats, count: int, node: int, mass: float, radius: float, tidal: float) -> None:
+    place = count
+    while place > 0 and stars[place - 1, _NODE] > node:
+        for column in range(4):
+            stars[place, column] = stars[place - 1, column]
+        place -= 1
+    stars[place, _NODE], stars[place, _MASS], stars[place, _RADIUS], stars[place, _TIDAL] = (
+        node,
+        mass,
+        radius,
+        tidal,
+    )
+
+
+@helper
+def _scan_start(pieces: Floats, bottom: float, ceiling: float) -> float:
+    """The ln p of the first star of the scan, from an estimate of mass that needs no integration."""
+    stride = (ceiling - bottom) / WIDTH
+    trials = broadcast(bottom)
+    for index in range(WIDTH):
+        trials = with_lane(trials, bottom + index * stride, index)
+    pressure, energy = matter(pieces, trials)
+    squared = pressure * pressure * pressure / (energy * energy * energy * energy * _SCAN_START**2)
+    for index in range(1, WIDTH):
+        before, after = lane(squared, index - 1), lane(squared, index)
+        if after > 1:
+            return bottom + stride * max(index - math.log(after) / abs(math.log(after / before)), 0.0)
+    return bottom
+
+
+@helper
+def _refine(stars: Floats, count: int, masses: Floats, heaviest: float, queue: Integers, top: int) -> int:
+    """Queue the nodes round each wanted mass, and each peak that matters, that is not yet pinned down."""
+    queued = count
+    for star in range(1, count):
+        if _is_peak(stars, count, star):
+            low, high = stars[star, _MASS], stars[star, _MASS] * _PEAK_MARGIN
+            matters = high > heaviest
+            for mass in masses:
+                matters |= low < mass < high
+            before, here, after = (
+                stars[star - 1, _NODE],
+                stars[star, _NODE],
+                stars[min(star + 1, count - 1), _NODE],
+            )
+            if matters and max(here - before, after - here) > 1:
+                node = int(_peak_node(stars, count, star))
+                queued = _request(queue, queued, node - 1, node + 2, 1, top)
+    for mass in masses:
+        below = _interval(stars, count, mass, 0)
+        if below >= 0 and stars[below + 1, _NODE] - stars[below, _NODE] > 1:
+            node = int(_mass_node(stars, count, below, mass) + 0.5)
+            queued = _request(queue, queued, node - 1, node + 1, 1, top)
+    return queued
+
+
+@helper
+def _explore(
+    pieces: Floats,
+    masses: Floats,
+    lightest: float,
+    limits: tuple[float, float],
+    tidal: bool,
+    fineness: int,
+    stars: Floats,
+    queue: Integers,
+) -> tuple[int, float, float]:
+    """Solve the stars that the answers need.
+
+    Returns their number, with the ln p of node 0 and the spacing. If the scan shows that the EoS fails `limits`,
+    returns 0 with lower bounds on its maximum mass and sound speed, one of which fails too.
+    """
+    ceiling, spacing = pieces[-1, LOG_PRESSURE], _SPACING / fineness
+    top = int(min((ceiling - _LOG_LOWEST_PRESSURE) / spacing, _MOST_NODES - 1))
+    bottom = ceiling - top * spacing
+    intervals = WIDTH * fineness - 1
+    stride = int((ceiling - _scan_start(pieces, bottom, ceiling)) / (spacing * intervals) + 0.7)
+    stride = max(1, min(stride, top // intervals))
+    count, queued = 0, _request(queue, 0, top - stride * intervals, top, stride, top)
+
+    while count < queued:
+        while count < queued:
+            log_central = broadcast(0.0)
+            for index in range(WIDTH):
+                log_central = with_lane(
+                    log_central, bottom + spacing * queue[min(count + index, queued - 1)], index
+                )
+            mass, radius, deformability = integrate_stars(pieces, log_central, float(fineness), tidal)
+            for index in range(min(WIDTH, queued - count)):
+                solar = lane(mass, index) / SOLAR_MASS_KM
+                _insert(stars, count, queue[count], solar, lane(radius, index), lane(deformability, index))
+                count += 1
+
+        heaviest, first_node = 0.0, int(stars[0, _NODE])
+        for star in range(1, count):
+            if _is_peak(stars, count, star):
+                heaviest = max(heaviest, stars[star, _MASS])
+        if first_node > 0 and stars[0, _MASS] >= min(lightest, CURVE_START * heaviest):
+            queued = _request(queue, count, 0, first_node, first_node // (intervals + 1) + 1, top)
+            continue
+
+        before_peak = max(_interval(stars, count, heaviest / _PEAK_MARGIN, 0), 0)
+        if limits[1] < math.inf or heaviest * _PEAK_MARGIN < limits[0]:
+            sound_speed = highest_sound_speed(pieces, bottom + spacing * stars[before_peak, _NODE])
+            if heaviest * _PEAK_MARGIN < limits[0] or sound_speed > limits[1]:
+                return 0, heaviest, sound_speed
+        queued = _refine(stars, count, masses, heaviest, queue, top)
+    return count, bottom, spacing
+
+
+@helper
+def _settle_peaks(stars: Floats, count: int, masses: Floats) -> tuple[int, bool]:
+    """Move the star nearest to each peak onto it. Returns the heaviest, and whether a wanted mass is near one."""
+    heaviest, delicate = -1, False
+    for star in range(1, count):
+        if _is_peak(stars, count, star):
+            if star < count - 1 and stars[star + 1, _NODE] - stars[star - 1, _NODE] == 2:
+                first, node = _stencil(count, star - 1), _peak_node(stars, count, star)
+                for column in (_MASS, _RADIUS, _TIDAL):
+                    stars[star, column] = _interpolate(stars, first, column, node)
+                stars[star, _NODE] = node
+            if heaviest < 0 or stars[star, _MASS] > stars[heaviest, _MASS]:
+                heaviest = star
+            for mass in masses:
+                delicate |= abs(stars[star, _MASS] - mass) < _NEAR_PEAK * mass
+    return heaviest, delicate
+
+
+@helper
+def _read_off(stars: Floats, count: int, masses: Floats, radius: Floats, log_tidal: Floats) -> float:
+    """Interpolate the stars of given masses. Returns the least d ln M / d node among them."""
+    least_slope = math.inf
+    for index in range(len(masses)):
+        mass = masses[index]
+        below = _interval(stars, count, mass, 0)
+        if below < 0:
+            radius[index] = log_tidal[index] = math.nan
+            continue
+        first, node = _stencil(count, below), _mass_node(stars, count, below, mass)
+        radius[index] = _interpolate(stars, first, _RADIUS, node)
+        log_tidal[index] = _interpolate(stars, first, _TIDAL, node)
+        gain = stars[below + 1, _MASS] - stars[below, _MASS]
+        least_slope = min(least_slope, gain / (mass * (stars[below + 1, _NODE] - stars[below, _NODE])))
+    return least_slope
+
+
+@kernel(
+    "void(float64[:, :, ::1], float64[::1], UniTuple(float64, 2), boolean, int64,"
+    " float64[:, ::1], float64[:, :, ::1], float64[:, :, ::1], float64[:, ::1], int64[::1])"
+)
+def _solve(
+    pieces: Floats,
+    masses: Floats,
+    limits: tuple[float, float],
+    tidal: bool,
+    least_fineness: int,
+    peaks: Floats,
+    wanted: Floats,
+    curves: Floats,
+    stars: Floats,
+    queue: Integers,
+) -> None:
+    points = curves.shape[2]
+    lightest = CURVE_START if points else math.inf
+    for mass in masses:
+        lightest = min(lightest, mass)
+
+    for eos in range(len(pieces)):
+        if not pieces[eos, -1, LOG_PRESSURE] > _LOG_LOWEST_PRESSURE + 1:
+            continue
+        fineness = least_fineness
+        while True:
+            count, bottom, spacing = _explore(
+                pieces[eos], masses, lightest, limits, tidal, fineness, stars, queue
+            )
+            if count == 0:
+                peaks[0, eos], peaks[1, eos] = bottom, spacing
+                break
+            if tidal:
+                for star in range(count):
+                    stars[star, _TIDAL] = math.log(stars[star, _TIDAL])
+            heaviest, delicate = _settle_peaks(stars, count, masses)
+            if heaviest < 0:
+                break
+            least_slope = _read_off(stars, count, masses, wanted[0, eos], wanted[1, eos]) / spacing
+            if fineness < FINE and (delicate or least_slope < _FLAT_SLOPE):
+                fineness = FINE
+                continue
+            max_mass = peaks[0, eos] = stars[heaviest, _MASS]
+            peaks[1, eos] = highest_sound_speed(pieces[eos], bottom + spacing * stars[heaviest, _NODE])
+            if points:
+                span = max_mass - CURVE_START * min(1.0, max_mass)
+                for point in range(points):
+                    curves[0, eos, point] = max_mass - span * (points - 1 - point) / (points - 1)
+                _read_off(stars, count, curves[0, eos], curves[1, eos], curves[2, eos])
+            break
+
+
+def solve_sequences(
+    pieces: Floats, masses: Floats, limits: tuple[float, float], tidal: bool, curve: bool, fineness: int
+) -> tuple[Floats, Floats, Floats]:
+    """For n EoS: (maximum mass, sound speed); (radius, ln Λ) at `masses`; and (mass, radius, ln Λ) on a curve."""
+    peaks = np.full((2, len(pieces)), np.nan)
+    wanted = np.full((2, len(pieces), len(masses)), np.nan)
+    curves = np.full((3, len(pieces), CURVE_POINTS if curve else 0), np.nan)
+    scratch = np.empty((_MOST_NODES, 4)), np.empty(_MOST_NODES, np.int64)
+    _solve(pieces, masses, limits, tidal or curve, fineness, peaks, wanted, curves, *scratch)
+    return peaks, wanted, curves
