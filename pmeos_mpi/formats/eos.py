@@ -11,7 +11,7 @@ from pmeos_mpi.errors import InputError
 from pmeos_mpi.physics.polytrope import PARAMETERS, TABLE_1
 from pmeos_mpi.physics.stars import MASSES, Stars, solve_stars
 
-BUILT_IN = {**TABLE_1}
+BUILT_IN = {**TABLE_1, "DD2": (34.5827, 2.9558, 3.3322, 2.1640)}
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,9 @@ FINE = 4  # the fineness of a second attempt
 _NODE, _MASS, _RADIUS, _TIDAL = range(4)
 
 _SPACING = 0.05  # of the lattice in ln p, at fineness 1
-_LOG_LOWEST_PRESSURE = math.log(1e31 * DYN_PER_CM2)
+_LOG_LOWEST_PRESSURE = math.log(3e30 * DYN_PER_CM2)
+# Larger stars, in km, are the unstable ones between white dwarfs and neutron stars. They are given no mass.
+_LARGEST_RADIUS = 300.0
 _MOST_NODES = 2048
 # The Newtonian mass scale p^(3/2) / ε² at which the scan starts, in km: a star of roughly 0.6 M☉.
 _SCAN_START = 0.12
@@ -234,7 +236,7 @@ def _explore(
                 )
             mass, radius, deformability = integrate_stars(pieces, log_central, float(fineness), tidal)
             for index in range(min(WIDTH, queued - count)):
-                solar = lane(mass, index) / SOLAR_MASS_KM
+                solar = lane(mass, index) / SOLAR_MASS_KM if 0 < lane(radius, index) < _LARGEST_RADIUS else 0.0
                 _insert(stars, count, queue[count], solar, lane(radius, index), lane(deformability, index))
                 count += 1
 
