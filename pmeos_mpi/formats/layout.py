@@ -45,7 +45,7 @@ def _split(line: str, separator: str) -> list[str]:
     return trimmed(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
 
 
-def _count_numbers(cells: list[str]) -> int:
+def count_numbers(cells: list[str]) -> int:
     return sum(_NUMBER.fullmatch(cell) is not None for cell in cells)
 
 
@@ -56,8 +56,8 @@ def _separator(lines: list[str]) -> str:
     for separator in "\t;|,":
         if 2 * sum(separator in row.lstrip() for row in rows) <= len(rows):
             continue
-        numbers_only = all(_count_numbers(row.split()) == len(row.split()) for row in rows)
-        headers = [line for line in bare if separator in line and not _count_numbers(_split(line, " "))]
+        numbers_only = all(count_numbers(row.split()) == len(row.split()) for row in rows)
+        headers = [line for line in bare if separator in line and not count_numbers(_split(line, " "))]
         if separator == "," and numbers_only and (" " in rows[-1].strip() or not headers):
             continue  # decimal commas
         if separator == "\t":
@@ -89,7 +89,7 @@ def find_layout(lines: Iterable[str], expect: Collection[str]) -> Layout | None:
     width = widths.most_common(1)[0][0] if separator == " " else max(widths)
 
     def is_data(row: list[str]) -> bool:
-        return len(row) == width and 2 * _count_numbers(row) >= width
+        return len(row) == width and 2 * count_numbers(row) >= width
 
     first = next((index for index in filled if is_data(rows[index])), len(opening))
     wanted = {column_key(name) for name in expect}
@@ -103,7 +103,7 @@ def find_layout(lines: Iterable[str], expect: Collection[str]) -> Layout | None:
             row = ["", *row]  # R leaves its row names without a heading
         known = len(wanted.intersection(map(column_key, row)))
         fits = len(row) == width or (len(row) > width and separator != " ")
-        if known > (0 if fits else 1) or (fits and not _count_numbers(row)):
+        if known > (0 if fits else 1) or (fits and not count_numbers(row)):
             # Titles are above a header, and units or rows of text below it.
             order = index if width == 1 or separator == " " or index not in filled else -index
             ranked.append((known, index in filled, sum(map(bool, row)), order, index, row))

@@ -25,7 +25,7 @@ MAX_COLUMNS = 10_000
 MAX_LISTED = 1000  # rows named for one cause; the rest are counted
 TEXT = np.dtypes.StringDType()
 
-_BLANKS = ("", "na", "n/a", "#n/a", "null", "none", "-", "--")
+BLANKS = ("", "na", "n/a", "#n/a", "null", "none", "-", "--")
 _PLAIN = str.maketrans("−dD,", "-ee.")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -38,7 +38,8 @@ class Table:
 
     preamble: Sequence[str] = ()  # the lines above the first row
 
-    def __init__(self, path: Path, columns: Sequence[str], cells: Sequence[NDArray[Any]]) -> None:
+    def __init__(self, path: Path, columns: Sequence[str], cells: Sequence[Any]) -> None:
+        """Each of `cells` is a column, which is sliced only when it is asked for."""
         self.path, self.columns, self.width, self._arrays = path, tuple(columns), len(cells), cells
 
     def __len__(self) -> int:
@@ -59,17 +60,17 @@ class Table:
             raise self.missing(column)
         return keys.index(column_key(column))
 
-    def missing(self, *names: str) -> InputError:
-        """The error for a file that has none of these columns."""
-        keys = {column_key(name): name for name in self.columns}
+    def missing(self, *names: str, apart_from: Collection[str] = ()) -> InputError:
+        """The error for a file that has none of these columns. Those in `apart_from` are no misspellings."""
+        keys = {column_key(name): name for name in self.columns if column_key(name) not in apart_from}
         near = [keys[key] for name in names for key in get_close_matches(column_key(name), keys, 1, 0.7)]
-        found = f"its columns are {', '.join(self.columns[:30])}" if keys else "it has no header line"
+        found = f"its columns are {', '.join(self.columns[:30])}" if self.columns else "it has no header line"
         hint = f"is {near[0]!r} meant?" if near else found
         return InputError(f"{self.path}: no column {' or '.join(map(repr, names))}; {hint}")
 
     def cells(self, column: str | int) -> NDArray[Any]:
         """The column as the file holds it."""
-        return self._arrays[self.index(column)]
+        return np.asarray(self._arrays[self.index(column)][:])
 
     def text(self, column: str | int) -> NDArray[Any]:
         cells = self.cells(column)
@@ -78,7 +79,7 @@ class Table:
     def parse(self, column: str | int) -> tuple[Floats, Booleans]:
         """The numbers, with NaN where there is none, and which of those cells hold something else."""
         cells = self._unparsed(column)
-        with suppress(ValueError):
+        with suppress(ValueError, TypeError):
             filled = np.where(cells == "", "nan", cells) if cells.dtype == TEXT else cells
             return np.asarray(filled, float), np.zeros(len(cells), bool)
         values, unreadable = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
@@ -88,7 +89,7 @@ class Table:
                     raise ValueError
                 values[row] = float(cell if cell[-1:].isalpha() else cell.translate(_PLAIN))
             except ValueError:
-                unreadable[row] = cell.lower() not in _BLANKS
+                unreadable[row] = cell.lower() not in BLANKS
         if (np.strings.find(self.text(column), ",") >= 0).any():  # then a point may mark thousands
             unreadable |= np.strings.find(self.text(column), ".") >= 0
         return np.where(unreadable, np.nan, values), unreadable
@@ -176,7 +177,8 @@ class TextTable(Table):
     @cached_property
     def _split(self) -> tuple[Integers, NDArray[Any]]:
         # In blocks, since NumPy's strings take a quarter of the memory of Python's.
-        lines, blocks, rows = [np.empty(0, int)], [np.empty((0, self.width), TEXT)], self._rows()
+        lines, rows = [np.empty(0, int)], self._rows()
+        blocks: list[NDArray[Any]] = [np.empty((0, self.width), TEXT)]
         while block := list(islice(rows, 1 + 4096 // self.width)):
             numbers, cells = zip(*block, strict=True)
             lines.append(np.array(numbers))
@@ -203,6 +205,11 @@ class TextTable(Table):
             raise InputError(f"{self.path}, line {line}: a quoted cell is not closed ({error})") from None
 
 
+def as_utf8(text: NDArray[Any]) -> NDArray[np.bytes_]:
+    """Text as fixed-length bytes, which HDF5 stores on any number of ranks."""
+    return np.array([cell.encode() for cell in text], np.bytes_)
+
+
 def _lines(content: bytes) -> Iterator[str]:
     return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig")
 
@@ -211,6 +218,7 @@ def read_table(
     path: Path | str,
     *,
     expect: Collection[str] = (),
+    ragged: bool = False,
     max_bytes: int = MAX_FILE_BYTES,
     problems: list[str] | None = None,
 ) -> TextTable:
@@ -218,11 +226,14 @@ def read_table(
 
     `expect` names columns that the header may have, which tells it from titles and comments. Rows with
     the wrong number of cells are an error; given `problems`, they are reported there and left out.
+    Of a `ragged` file, whose rows have any length, only the first column is read.
     """
     path = Path(path)
     content = read_bytes(path, max_bytes)
     if len(content) > MAX_ROWS and max(content.count(b"\n"), content.count(b"\r")) > MAX_ROWS + 100:
         raise InputError(f"{path}: over the limit of {MAX_ROWS:,} rows")
+    if ragged:
+        content = re.sub(rb"(?<=\d)[ \t][^\r\n]*", b"", content)
     try:
         if b"\0" in content:
             raise UnicodeError
