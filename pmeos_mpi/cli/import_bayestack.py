@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pmeos_mpi.errors import InputError, RunError
+from pmeos_mpi.errors import InputError
 
 
 def import_bayestack(
@@ -18,6 +18,7 @@ def import_bayestack(
 ) -> None:
     """Make a catalogue from BAYESTACK's folders and event list."""
     from pmeos_mpi.formats.bayestack import bayestack_catalogue
+    from pmeos_mpi.runtime.atomic import atomic_path
 
     if out and out.resolve() == events_csv.resolve():
         raise InputError(f"{out}: --out would overwrite the event list")
@@ -27,9 +28,6 @@ def import_bayestack(
     if out is None:
         typer.echo(catalogue, nl=False)
     else:
-        try:
-            out.parent.mkdir(parents=True, exist_ok=True)
-            out.write_text(catalogue, encoding="utf-8")
-        except OSError as error:
-            raise RunError(f"{out}: cannot be written: {error.strerror}") from None
+        with atomic_path(out) as temporary:
+            temporary.write_text(catalogue, encoding="utf-8")
     typer.echo("\n".join(report), err=True)

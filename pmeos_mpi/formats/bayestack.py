@@ -10,13 +10,12 @@ import numpy as np
 
 from pmeos_mpi.errors import InputError
 from pmeos_mpi.formats.event_lists import EventList, read_event_list
+from pmeos_mpi.formats.samples import bayeswave_pattern
 
 # EOS_MASSES_…_DISTANCEMpc; a second injection at one distance has -2 after it.
 _FOLDER = re.compile(
     r"(?P<eos>[A-Za-z][^_]*)_(?P<masses>\d{6,8})_(.*_)?(?P<mpc>\d+(\.\d+)?)(-\d+)?Mpc(-\d+)?"
 )
-_DETECTOR = "_[A-Z][0-9].dat"
-_PAPER_BAND = "min_1000_max_5000"
 _TOLERANCE_MPC = 0.01  # folder names keep two decimals
 _HEADER = (
     "name",
@@ -40,10 +39,10 @@ def bayestack_catalogue(
     for folder, parts in _event_folders(datadir, eos, report):
         chirp_mass = _chirp_mass(parts["masses"])
         try:
-            pattern = _sample_pattern(folder).resolve()
+            pattern = bayeswave_pattern(folder).resolve()
             row = _matching_row(events, float(parts["mpc"]), chirp_mass, matched)
         except InputError as error:
-            report.append(f"Left out {folder.name}: {error}")
+            report.append(f"Left out {folder.name}: {str(error).removeprefix(f'{folder}: ')}")
             continue
         matched[row] = True
         samples = os.path.relpath(pattern, relative_to.resolve()) if relative_to else pattern
@@ -87,20 +86,6 @@ def _chirp_mass(digits: str) -> float:
         int(part) / 10 ** (len(part) - 1) for part in (digits[: len(digits) // 2], digits[len(digits) // 2 :])
     )
     return float((mass1 * mass2) ** 0.6 / (mass1 + mass2 or 1) ** 0.2)
-
-
-def _sample_pattern(folder: Path) -> Path:
-    stems = sorted(
-        {path.name[:-7] for path in folder.glob(f"signal_recovered_whitened_waveform_fpeaks_*{_DETECTOR}")}
-    )
-    preferred = [stem for stem in stems if stem.endswith(_PAPER_BAND)] or stems
-    if len(preferred) != 1:
-        raise InputError(
-            f"it has f_peak files for several bands: {', '.join(stems)}"
-            if stems
-            else "it has no f_peak files"
-        )
-    return folder / f"{preferred[0]}{_DETECTOR}"
 
 
 def _matching_row(events: EventList, distance_mpc: float, chirp_mass: float, taken: np.ndarray) -> int:

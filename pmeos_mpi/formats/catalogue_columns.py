@@ -10,6 +10,7 @@ from pmeos_mpi.errors import InputError
 from pmeos_mpi.formats.files import matching_files, resolve_path
 from pmeos_mpi.formats.layout import column_key
 from pmeos_mpi.formats.rows import FILE_COLUMNS
+from pmeos_mpi.formats.samples import sample_files
 from pmeos_mpi.formats.tables import BLANKS, MAX_LISTED, TEXT, Table, as_utf8
 from pmeos_mpi.inference.measurements import CHIRP_MASS_RANGE, chirp_mass_error
 from pmeos_mpi.physics.cosmology import MAX_REDSHIFT, luminosity_distance_mpc, redshift_at
@@ -66,7 +67,9 @@ class Interpreter:
             for row in np.flatnonzero(self.chosen & self._filled[column]):
                 try:
                     path = resolve_path(text[column][row], self.table.path.parent)
-                    if matching_files(path) != [path] and column != "fpeak_samples":
+                    if column == "fpeak_samples":
+                        sample_files(path)
+                    elif matching_files(path) != [path]:
                         raise InputError(f"{path}: must name one file, not a pattern")
                 except InputError as error:
                     self.bad[row], missing = True, missing + 1

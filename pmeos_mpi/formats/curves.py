@@ -1,11 +1,13 @@
 """An event's likelihood of f_peak as a curve, and its passage to the job's frequency grid."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from pmeos_mpi.arrays import Floats
+from pmeos_mpi.arrays import Floats, Integers
 from pmeos_mpi.errors import InputError
 from pmeos_mpi.formats.samples import in_hz
 from pmeos_mpi.formats.tables import read_table
@@ -25,7 +27,7 @@ def read_log_curve(path: Path, grid_hz: Floats) -> Floats:
         raise InputError(f"{path}: needs a header that names two columns, {_HEADERS}")
     frequency = in_hz(table.numbers(frequencies[0]), (grid_hz[0], grid_hz[-1]), path)
     values, column = table.parse(ratios[0])[0], ratios[0]
-    if logarithm := re.search(r"(?<![a-z])(?:log|ln)_?(\d*)", names[column]):
+    if logarithm := re.search(r"(?<![a-z])(?:log|ln)_?(10|2)?", names[column]):
         log_ratio = values * (np.log(int(logarithm[1])) if logarithm[1] else 1)
     else:
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -54,29 +56,36 @@ def regridded(frequency_hz: Floats, log_ratio: Floats, grid_hz: Floats, place: o
     if frequency_hz[0] >= grid_hz[-1] or frequency_hz[-1] <= grid_hz[0]:
         covered = f"{frequency_hz[0]:g} to {frequency_hz[-1]:g} Hz"
         raise InputError(f"{place}: covers {covered}, none of the band, {grid_hz[0]:g} to {grid_hz[-1]:g} Hz")
+    # The last column stands for the ratio of 1 beyond the curve's ends.
+    padded = np.pad(log_ratio, ((0, 0), (0, 1)))
+    used, weights = _weights(frequency_hz.astype(float).tobytes(), grid_hz.astype(float).tobytes())
+    terms = padded[:, used]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        peak = terms.max(axis=1, keepdims=True).clip(np.finfo(float).min)
+        return peak + np.log(np.exp(terms - peak) @ weights)
+
+
+@lru_cache(maxsize=1)  # every block of a catalogue has the same frequencies
+def _weights(frequency_bytes: bytes, grid_bytes: bytes) -> tuple[Integers, Any]:
+    """Which of a curve's values count, and the sparse matrix that takes those to the grid."""
+    from scipy.sparse import coo_array
+
+    frequency_hz, grid_hz = np.frombuffer(frequency_bytes), np.frombuffer(grid_bytes)
     cuts = np.union1d(grid_hz, frequency_hz.clip(grid_hz[0], grid_hz[-1]))
     ends, area = np.r_[cuts[:-1], cuts[1:]], np.tile(np.diff(cuts), 2)
     beyond = np.tile((cuts[:-1] < frequency_hz[0]) | (cuts[1:] > frequency_hz[-1]), 2)
     node, node_share = _neighbours(ends, grid_hz)
     source, source_share = _neighbours(ends, frequency_hz)
-    noise = len(frequency_hz)  # an extra column of ln 1
-    pairs = node[:, None] * (noise + 1) + np.where(beyond, noise, source)
-    shares = node_share[:, None] * source_share * area
-    counted = shares > 1e-12 * area.max()
-    pairs, inverse = np.unique(pairs[counted], return_inverse=True)
-    node, source = np.divmod(pairs, noise + 1)
-    weight = np.bincount(inverse, shares[counted])
-    weight = weight / np.bincount(node, weight)[node]
-
-    # Summed about each node's own largest term, since a loud event's curve spans more than a float does.
-    terms = np.pad(log_ratio, ((0, 0), (0, 1)))[:, source]
-    starts = np.searchsorted(node, np.arange(len(grid_hz)))
-    top = np.maximum.reduceat(terms, starts, axis=1).clip(np.finfo(float).min)
-    with np.errstate(divide="ignore"):
-        return top + np.log(np.add.reduceat(np.exp(terms - top[:, node]) * weight, starts, axis=1))
+    node, source, share = np.broadcast_arrays(
+        node[:, None], np.where(beyond, len(frequency_hz), source), node_share[:, None] * source_share * area
+    )
+    counted = share > 1e-12 * area.max()
+    node, share = node[counted], share[counted]
+    used, source = np.unique(source[counted], return_inverse=True)
+    return used, coo_array((share / np.bincount(node, share)[node], (source, node))).tocsc()
 
 
-def _neighbours(points: Floats, nodes: Floats) -> tuple[np.ndarray, Floats]:
+def _neighbours(points: Floats, nodes: Floats) -> tuple[Integers, Floats]:
     """The two nodes around each point, and their shares in linear interpolation: (2, points) each."""
     position = np.interp(points, nodes, np.arange(len(nodes)))
     left = np.minimum(position.astype(int), len(nodes) - 2)

@@ -33,9 +33,13 @@ class EventList:
 
 def read_event_list(path: Path, select: Mapping[str, Any] = {}) -> EventList:
     """`select` uses the file's own column names, such as mchirp."""
-    table = read_table(path, expect=(*_POSITIVE, "inclination", "ifos"))
+    problems: list[str] = []
+    table = read_table(path, expect=(*_POSITIVE, "inclination", "ifos"), problems=problems)
     rows = selected_rows(table, select)
-    problems = [] if "ifos" in table else list(table.missing("ifos").args)
+    if "ifos" in table:
+        problems += table.problems(rows & (table.text("ifos") == ""), "ifos", "names no detector")
+    else:
+        problems += table.missing("ifos").args
     limits = dict.fromkeys(_POSITIVE, (0.0, np.inf)) | {"inclination": (-6.3, 6.3)}
     mass1, mass2, chirp_mass, distance, snr, inclination = _numbers(table, rows, limits, problems)
     detectors = np.array(table.text("ifos")[rows].tolist())

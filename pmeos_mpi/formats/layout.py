@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 _NUMBER = re.compile(r"[-+−]?((\d+[.,]?\d*|[.,]\d+)([ed][-+−]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*#(?!(DIV/0|VALUE|REF|NUM|NULL)!|NAME\?|N/A)")  # but not a spreadsheet's error
+_OTHER_SPACE = re.compile(r"[^\S ]")
 _OPENING_ROWS = 24
 
 
@@ -25,9 +27,9 @@ def column_key(name: str) -> str:
 
 def prepared(line: str, separator: str) -> str:
     """The line as the csv module needs it: without comments, and with one kind of white space."""
-    if line.lstrip().startswith("#"):
+    if _COMMENT.match(line):
         return ""
-    return line.replace("\t", " ").partition(" #")[0].strip() if separator == " " else line
+    return _OTHER_SPACE.sub(" ", line).partition(" #")[0].strip() if separator == " " else line
 
 
 def trimmed(cells: Iterable[str]) -> list[str]:
@@ -76,7 +78,7 @@ def find_layout(lines: Iterable[str], expect: Collection[str]) -> Layout | None:
     opening: list[str] = []
     filled: list[int] = []
     for line in lines:
-        if line.strip(" \t\n,;") and not line.lstrip().startswith("#"):
+        if re.search(r"[^\s,;]", line) and not _COMMENT.match(line):
             filled.append(len(opening))
         opening.append(line.rstrip("\n"))
         if len(filled) == _OPENING_ROWS:

@@ -49,7 +49,9 @@ def _parsed(path: Path, root: Any, label: str | None) -> tuple[list[Table], dict
             posterior = root["posterior"]
             content = posterior.get("content", posterior) if isinstance(posterior, dict) else posterior
             return [_table(path, content)], _priors(root.get("priors"))
-        run = _labelled(path, root.get("lalinference", root), label)
+        if "lalinference" in root and not any(key in root["lalinference"] for key in _SAMPLES):
+            root, label = root["lalinference"], label if len(root["lalinference"]) > 1 else None
+        run = root if any(key in root for key in _SAMPLES) else _labelled(path, root, label)
         if not isinstance(run, Mapping):
             return [_table(path, run)], {}
         chains = [run["posterior_samples"]] if "posterior_samples" in run else run["mcmc_chains"].values()

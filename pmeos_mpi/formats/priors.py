@@ -14,6 +14,7 @@ from pmeos_mpi.formats.tables import TextTable, read_table
 _MASSES = (1.2, 1.4, 1.6, 1.8)
 _COLUMNS = tuple(f"R{mass}_km" for mass in _MASSES)
 _RADIUS = re.compile(r"\br_?\{?1[._,p]?([2468])(?!\d)\}?_?[(\[]?(km)?[)\]]?")
+_ANY_RADIUS = re.compile(r"\br(?:adius)?[_(]?\{?([12])[._,p]?(\d+)")
 _WEIGHTS = ("weight", "weights", "w")
 _RANGE_KM = (3, 100)  # wide enough for any star, and narrow enough to catch another unit
 
@@ -62,9 +63,10 @@ def _columns(table: TextTable, prior_mass: float) -> tuple[dict[float, int], int
         return dict(named), weights[0] if weights else None
     # What stands above a headerless file's numbers may be a title, but must not contradict prior_mass.
     above = " ".join(table.preamble).lower()
-    other_mass = any(float(f"1.{found[1]}") != prior_mass for found in _RADIUS.finditer(above))
+    other_mass = any(float(".".join(digits)) != prior_mass for digits in _ANY_RADIUS.findall(above))
+    with_masses = table.width == 2 and re.search(r"\br\w*\W+(km\W+)?m(ass|_?sun)?(\b|_)", above)
     plain = keys in ([], keys[:1]) or (keys[0].startswith("r") and keys[1] in _WEIGHTS)
     commented = bool(table.preamble) and all(line.lstrip()[:1] in ("", "#") for line in table.preamble)
-    if table.width > 2 or other_mass or not (plain or commented):
+    if table.width > 2 or other_mass or with_masses or not (plain or commented):
         raise table.missing(*_COLUMNS)
     return {prior_mass: 0}, 1 if table.width == 2 else None

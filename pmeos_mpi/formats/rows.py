@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from pmeos_mpi.arrays import Arrays, Floats, Integers
 from pmeos_mpi.errors import InputError
 from pmeos_mpi.formats.curves import read_log_curve, regridded
-from pmeos_mpi.formats.files import matching_files, resolve_path
+from pmeos_mpi.formats.files import resolve_path
 from pmeos_mpi.formats.hdf5 import columns_of, open_hdf5
 from pmeos_mpi.formats.inspiral import read_inspiral
-from pmeos_mpi.formats.samples import read_fpeak_samples, usable_samples
+from pmeos_mpi.formats.samples import in_hz, read_fpeak_samples, sample_files, usable_samples
 from pmeos_mpi.inference.measurements import InspiralSamples, Measurements
 
 FILE_COLUMNS = ("fpeak_samples", "fpeak_likelihood", "inspiral_samples")
@@ -62,7 +62,7 @@ class Rows:
         options = (self.source.use_redshift, self.source.distance_prior)
         for column in FILE_COLUMNS:
             for row, cell in self._filled(column):
-                stats = [path.stat() for path in matching_files(self._path(cell))]
+                stats = [path.stat() for path in sample_files(self._path(cell))]
                 facts: list[object] = [column, cell, [(stat.st_size, stat.st_mtime_ns) for stat in stats]]
                 if column == "inspiral_samples":
                     facts += [self._label(row), options]
@@ -98,13 +98,11 @@ class Rows:
             if self.source.array_frequency_hz is None:
                 for row, values in enumerate(block, start):
                     with problems.of(row):
-                        samples[row] = usable_samples(values, band, place)
+                        samples[row] = usable_samples(in_hz(values, band, place), band, place)
                 continue
-            bad = ~np.isfinite(block.max(axis=1))
-            for row in start + np.flatnonzero(bad):
-                problems.add(row, f"{place}: holds NaN or +inf, or nothing but -inf")
-            if not bad.any():
-                curves.append(regridded(self.source.array_frequency_hz, block, frequency_hz, place))
+            curves.append(regridded(self.source.array_frequency_hz, block, frequency_hz, place))
+            for row in start + np.flatnonzero(~np.isfinite(curves[-1].max(axis=1))):
+                problems.add(row, f"{place}: holds NaN or +inf, or nothing but -inf, in the band")
         if problems.found:
             raise InputError(*(message for _, message in sorted(problems.found, key=lambda pair: pair[0])))
 

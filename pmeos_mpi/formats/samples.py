@@ -1,5 +1,6 @@
 """Samples of f_peak: BayesWave's files, text, CSV, npy and HDF5."""
 
+import os
 import re
 from pathlib import Path
 
@@ -12,17 +13,20 @@ from pmeos_mpi.formats.hdf5 import HDF5_SUFFIXES, columns_of, open_hdf5, table_o
 from pmeos_mpi.formats.tables import MAX_COLUMNS, MAX_ROWS, Table, read_table
 
 MIN_SAMPLES = 10
+_BAYESWAVE = "signal_recovered_whitened_waveform_fpeaks_"
+_DETECTOR = "_[A-Z][0-9].dat"
+_PAPER_BAND = "min_1000_max_5000"
 _F_PEAK = re.compile(r"f[_ ]?peak|peak[_ ]freq", re.IGNORECASE)
 
 
 def read_fpeak_samples(path_or_pattern: Path | str, band_hz: tuple[float, float]) -> tuple[Floats, int]:
     """The samples inside the band, in Hz and in chain order, and how many files gave some.
 
-    The files that a pattern matches are one chain as each detector sees it, and are joined end to end.
+    The files of a pattern or folder are one chain as each detector sees it, and are joined end to end.
     """
     chains = []
     problems: list[str] = []
-    for path in matching_files(Path(path_or_pattern)):
+    for path in sample_files(Path(path_or_pattern)):
         try:
             chains.append(in_hz(_read_values(path), band_hz, path))
         except InputError as error:
@@ -31,6 +35,22 @@ def read_fpeak_samples(path_or_pattern: Path | str, band_hz: tuple[float, float]
         raise InputError(*problems)
     samples = usable_samples(np.concatenate(chains), band_hz, path_or_pattern)
     return samples, sum(bool(_inside(chain, band_hz).any()) for chain in chains)
+
+
+def sample_files(path: Path) -> list[Path]:
+    """The file, the files that a pattern matches, or those of a BayesWave folder."""
+    return matching_files(bayeswave_pattern(path) if os.path.isdir(path) else path)
+
+
+def bayeswave_pattern(folder: Path) -> Path:
+    """The pattern for every detector's f_peak file. Of several bands, the paper's is taken."""
+    stems = sorted({path.name.rpartition("_")[0] for path in folder.glob(f"{_BAYESWAVE}*{_DETECTOR}")})
+    preferred = [stem for stem in stems if stem.endswith(_PAPER_BAND)] or stems
+    if not preferred:
+        raise InputError(f"{folder}: a folder, with none of BayesWave's files {_BAYESWAVE}*_H1.dat")
+    if len(preferred) > 1:
+        raise InputError(f"{folder}: has f_peak files for several bands: {', '.join(stems)}")
+    return folder / f"{preferred[0]}{_DETECTOR}"
 
 
 def in_hz(values: Floats, band_hz: tuple[float, float], place: object) -> Floats:
@@ -78,17 +98,17 @@ def _read_values(path: Path) -> Floats:
     if path.suffix.lower() == ".npy":
         return _f_peak_column(_npy_table(path))
     if path.suffix.lower() not in HDF5_SUFFIXES:
-        # A row of BayesWave's lists as many peaks as were found, of which the first counts.
-        return _f_peak_column(
-            read_table(path, expect=("f_peak_hz", "f_peak", "fpeak"), ragged="fpeaks_min" in path.name)
-        )
+        if "fpeaks_min" in path.name:
+            # A row of BayesWave's lists as many peaks as were found, if any, of which the first counts.
+            return read_table(path, ragged=True).numbers(0, allow_missing=True)
+        return _f_peak_column(read_table(path, expect=("f_peak_hz", "f_peak", "fpeak")))
     with open_hdf5(path) as file:
         columns = columns_of(file)
         for name, group in file.items():
             if hasattr(group, "items"):
                 columns |= {f"{name}/{inner}": column for inner, column in columns_of(group).items()}
         table = table_of(path, columns)
-        named = [name for name in table.columns if _F_PEAK.search(name)] or table.columns
+        named = _named_f_peak(table) or table.columns
         if len(named) > 1:
             raise InputError(f"{path}: any of {', '.join(named)} could be the samples; name just one f_peak")
         require_equal_weights(table)
@@ -116,11 +136,21 @@ def _npy_table(path: Path) -> Table:
     return Table(path, (), [array[:, 0] if array.ndim == 2 else array])
 
 
+def _named_f_peak(table: Table) -> list[str]:
+    named = [name for name in table.columns if _F_PEAK.search(name)]
+    observed = [name for name in named if not re.search("source|src", name, re.IGNORECASE)]
+    if named and not observed:
+        raise InputError(
+            f"{table.path}: column {named[0]} is in the source frame; give detector-frame f_peak"
+        )
+    return observed
+
+
 def _f_peak_column(table: Table) -> Floats:
     """The first column that is named for f_peak, or else the first that is not an unnamed index."""
     require_equal_weights(table)
     headed = [index for index, name in enumerate(table.columns) if name]
-    named = [index for index in headed if _F_PEAK.search(table.columns[index])]
+    named = [table.columns.index(name) for name in _named_f_peak(table)]
     values = table.numbers((named or headed or [0])[0])
     if not named and len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all():
         raise InputError(

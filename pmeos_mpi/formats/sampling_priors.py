@@ -31,7 +31,8 @@ def log_sampling_prior(
     """ln p(ℳ, z) up to a constant. `named` stands in for a distance prior that the file does not give."""
     if named is not None and named not in DISTANCE_PRIORS:
         raise InputError(f"distance_prior = {named!r} is not one of {', '.join(DISTANCE_PRIORS)}")
-    sampled = {name: prior for name, prior in recorded.items() if prior.kind != "Constraint"}
+    # The bare class is what PESummary writes into a Bilby file for a prior that it does not know.
+    sampled = {name: prior for name, prior in recorded.items() if prior.kind not in ("Constraint", "Prior")}
     log_prior = _log_mass_prior(path, sampled, chirp_mass_source, redshift)
     if np.ptp(redshift) == 0:
         return log_prior
@@ -49,6 +50,11 @@ def _log_mass_prior(
 ) -> Floats:
     in_source_frame = "chirp_mass" not in sampled and {"chirp_mass_source", "mass_1_source"} & sampled.keys()
     name, stretch = ("chirp_mass_source", 1.0) if in_source_frame else ("chirp_mass", 1 + redshift)
+    for component in ("mass_1_source", "mass_2_source"):
+        if name not in sampled and component in sampled and sampled[component].kind != "Uniform":
+            raise InputError(
+                f"{path}: the {component} prior is {sampled[component].kind}; only Uniform is known"
+            )
     # Failing a record, flat in the two masses, as LALInference and Bilby are by default.
     prior = sampled.get(name, RecordedPrior("UniformInComponentsChirpMass", {}))
     if (density := _log_density(prior, source * stretch)) is None:

@@ -1,5 +1,6 @@
 """The one reader of text tables, as people, spreadsheets, R and Fortran save them."""
 
+import codecs
 import csv
 import io
 import re
@@ -14,6 +15,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic_core import from_json
 
 from pmeos_mpi.arrays import Booleans, Floats, Integers
 from pmeos_mpi.errors import InputError
@@ -22,10 +24,13 @@ from pmeos_mpi.formats.layout import Layout, column_key, find_layout, prepared, 
 
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 10_000
+MAX_CELLS = 100_000_000
+MAX_LINE_BYTES = 2**20
 MAX_LISTED = 1000  # rows named for one cause; the rest are counted
 TEXT = np.dtypes.StringDType()
 
 BLANKS = ("", "na", "n/a", "#n/a", "null", "none", "-", "--")
+_MAX_JSON_BYTES = 4 * 2**20  # it makes a Python object of every number
 _PLAIN = str.maketrans("−dD,", "-ee.")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -149,10 +154,12 @@ class TextTable(Table):
         self.path, self.columns, self.width = path, tuple(layout.header), layout.width
         self.preamble, self.separator, self._content = layout.preamble, layout.separator, content
         self.misshapen: list[str] = []
-        self._matrix = None
-        with suppress(ValueError, UserWarning), warnings.catch_warnings(action="error"):
-            matrix = np.loadtxt(self._body(), delimiter=self.separator.strip(" ") or None, ndmin=2)
-            self._matrix = matrix if matrix.shape[1] == self.width else None
+        self._matrix = self._plain_numbers()
+        if self._matrix is None:
+            with suppress(ValueError, UserWarning), warnings.catch_warnings(action="error"):
+                delimiter = self.separator.strip(" ") or None
+                matrix = np.loadtxt(self._body(), delimiter=delimiter, comments=None, ndmin=2)
+                self._matrix = matrix if matrix.shape[1] == self.width else None
 
     def __len__(self) -> int:
         return len(self.lines if self._matrix is None else self._matrix)
@@ -170,6 +177,19 @@ class TextTable(Table):
 
     def _unparsed(self, column: str | int) -> NDArray[Any]:
         return self.cells(column) if self._matrix is None else self._matrix[:, self.index(column)].copy()
+
+    def _plain_numbers(self) -> Floats | None:
+        """Programs write a JSON list but for its separators, which parses four times as fast, and exactly."""
+        if len(self._content) > _MAX_JSON_BYTES:
+            return None
+        body = re.sub(rb"\n\n+", b"\n", self._content.split(b"\n", len(self.preamble))[-1].strip(b"\n"))
+        row_marks = self.separator.encode() * (self.width - 1) + b"\n"
+        marks = body.translate(None, b"0123456789.eE+-") + b"\n"
+        if marks == row_marks * (len(marks) // self.width):
+            with suppress(ValueError, OverflowError):
+                numbers = from_json(b"[%b]" % body.translate(bytes.maketrans(b"\n\t ;|", b",,,,,")))
+                return np.fromiter(numbers, float, len(numbers)).reshape(-1, self.width)
+        return None
 
     def _body(self) -> Iterator[str]:
         return islice(_lines(self._content), len(self.preamble), None)
@@ -211,7 +231,30 @@ def as_utf8(text: NDArray[Any]) -> NDArray[np.bytes_]:
 
 
 def _lines(content: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig")
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
+
+
+def _content(path: Path, max_bytes: int) -> bytes:
+    """With one kind of line end, and no line so long that splitting it would fill the memory."""
+    content = read_bytes(path, max_bytes).removeprefix(codecs.BOM_UTF8)
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    start = 0
+    while len(content) - start > MAX_LINE_BYTES:
+        if not (start := content.rfind(b"\n", start, start + MAX_LINE_BYTES + 1) + 1):
+            raise InputError(f"{path}: a line is over the limit of {MAX_LINE_BYTES // 2**20} MiB")
+    return content
+
+
+def _check_size(path: Path, content: bytes, layout: Layout) -> None:
+    rows = content.count(b"\n") + (not content.endswith(b"\n")) - len(layout.preamble)
+    for count, limit, things in (
+        (rows, MAX_ROWS, "rows"),
+        (layout.width, MAX_COLUMNS, "columns"),
+        (rows * layout.width, MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise InputError(f"{path}: {count:,} {things} are over the limit of {limit:,}")
 
 
 def read_table(
@@ -229,18 +272,16 @@ def read_table(
     Of a `ragged` file, whose rows have any length, only the first column is read.
     """
     path = Path(path)
-    content = read_bytes(path, max_bytes)
-    if len(content) > MAX_ROWS and max(content.count(b"\n"), content.count(b"\r")) > MAX_ROWS + 100:
-        raise InputError(f"{path}: over the limit of {MAX_ROWS:,} rows")
+    content = _content(path, max_bytes)
     if ragged:
-        content = re.sub(rb"(?<=\d)[ \t][^\r\n]*", b"", content)
+        content = re.sub(rb" (?<=[^\s,;] ).*", b"", content.replace(b"\t", b" "))
     try:
         if b"\0" in content:
             raise UnicodeError
         layout = find_layout(_lines(content), expect)
-        if layout and layout.width > MAX_COLUMNS:
-            raise InputError(f"{path}: over the limit of {MAX_COLUMNS:,} columns")
-        table = TextTable(path, content, layout) if layout else None
+        if layout:
+            _check_size(path, content, layout)
+        table = TextTable(path, content, layout) if layout and layout.width else None
         if table is None or not (len(table) or table.misshapen):
             raise InputError(f"{path}: has no rows")
     except UnicodeError:
