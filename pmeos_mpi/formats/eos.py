@@ -1,6 +1,9 @@
 """One EoS, however the user names it."""
 
+import logging
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,28 +11,76 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pmeos_mpi.errors import InputError
+from pmeos_mpi.physics.eos_rows import EosRows, polytrope_rows
 from pmeos_mpi.physics.polytrope import PARAMETERS, TABLE_1
 from pmeos_mpi.physics.stars import MASSES, Stars, solve_stars
 
 BUILT_IN = {**TABLE_1, "DD2": (34.5827, 2.9558, 3.3322, 2.1640)}
 
+COARSE_KM = 0.05  # the error in radius past which a table is called too coarse
+
 
 @dataclass(frozen=True)
 class Eos:
+    """A piecewise polytrope, which has `parameters`, or else a `table`."""
+
     name: str
     parameters: tuple[float, ...] | None
+    table: EosRows | None = None
+    warnings: tuple[str, ...] = ()  # why the table's stars may not be those of the EoS that it describes
 
     def stars(self, masses: ArrayLike = MASSES, curve: bool = False) -> Stars:
-        return solve_stars(np.array(self.parameters), masses, curve=curve)
+        if self.table is None:
+            return solve_stars(np.array(self.parameters), masses, curve=curve)
+        from pmeos_mpi.physics.eos_stars import table_stars
+
+        return table_stars(self.table, masses, curve)
+
+    def rows(self) -> EosRows:
+        return polytrope_rows(np.array(self.parameters)) if self.table is None else self.table
 
 
 def resolve_eos(spec: str | Path | Sequence[float]) -> Eos:
-    """The EoS of a built-in name in any letter case, or of four parameters."""
-    if isinstance(spec, str | Path):
-        for name, parameters in BUILT_IN.items():
-            if str(spec).lower() == name.lower():
-                return Eos(name, parameters)
-        raise InputError(f"{spec}: not a built-in EoS ({', '.join(BUILT_IN)})")
-    if np.isnan(solve_stars(np.array(spec)).max_mass).all():
-        raise InputError(f"no EoS has {', '.join(PARAMETERS)} = {list(spec)}")
-    return Eos(", ".join(f"{value:g}" for value in spec), tuple(map(float, spec)))
+    """The EoS of a built-in name in any letter case, of four parameters (also as text), or of a table."""
+    if not isinstance(spec, str | Path):
+        return _polytrope(spec)
+    text = str(spec).strip()
+    for name, parameters in BUILT_IN.items():
+        if text.lower() == name.lower():
+            return Eos(name, parameters)
+    if text and os.path.exists(spec):
+        return _table(Path(spec))
+    with suppress(ValueError):
+        return _polytrope([float(word) for word in text.strip("[]()").replace(",", " ").split()])
+    raise InputError(
+        f"{spec}: no such file, and neither a built-in EoS ({', '.join(BUILT_IN)}) "
+        f"nor four numbers ({','.join(PARAMETERS)})"
+    )
+
+
+def _polytrope(numbers: Sequence[float]) -> Eos:
+    if len(numbers) != len(PARAMETERS):
+        raise InputError(f"an EoS needs four numbers ({', '.join(PARAMETERS)}); got {list(numbers)}")
+    if np.isnan(solve_stars(np.array(numbers)).max_mass).all():
+        raise InputError(f"no EoS has {', '.join(PARAMETERS)} = {list(numbers)}")
+    return Eos(", ".join(f"{value:g}" for value in numbers), tuple(map(float, numbers)))
+
+
+def _table(path: Path) -> Eos:
+    # Late, because SciPy's interpolation is slow to import and most jobs have no table.
+    from pmeos_mpi.formats.eos_tables import read_eos_table
+    from pmeos_mpi.formats.eos_tables_compose import is_compose
+    from pmeos_mpi.physics.eos_stars import central_pressure_dyn_cm2, interpolation_error_km
+
+    rows, warnings = read_eos_table(path), []
+    central = central_pressure_dyn_cm2(rows)
+    if np.isnan(central):
+        raise InputError(f"{path}: gives no stable neutron star")
+    if central > rows.pressure_dyn_cm2[-1] * 0.9999:
+        warnings.append("The table ends while the mass is still rising, so the maximum mass is a lower bound.")
+    if (error := interpolation_error_km(rows)) > COARSE_KM:
+        warnings.append(f"The table is too coarse: radii may be off by {error:.2f} km or more. Use more rows.")
+    for warning in warnings:
+        logging.getLogger(__name__).warning("%s: %s", path, warning)
+    name = path.resolve().parent.name if is_compose(path) and path.is_file() else path.resolve().stem
+    return Eos(name, None, rows, tuple(warnings))

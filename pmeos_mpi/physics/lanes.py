@@ -2,6 +2,7 @@
 
 Arithmetic and comparisons work as in NumPy, with numbers broadcast. Each is one LLVM vector instruction, which
 becomes the widest SIMD that the processor has; a loop over stars would depend on the auto-vectoriser's whims.
+Single precision is twice as fast as double, and its rounding is a hundredth of the integrator's own error.
 The functions here exist only inside kernels.
 """
 
@@ -21,8 +22,8 @@ WIDTH = 16
 
 Lanes = Any  # for annotations
 
-_FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
-_INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 _FLAGS = ir.VectorType(ir.IntType(1), WIDTH)
 
 
@@ -46,7 +47,7 @@ def _operands(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
     """The values as vectors, with each number copied into every lane."""
 
     def spread(kind: Any, value: Any) -> Any:
-        number = context.cast(builder, value, kind, types.float64)
+        number = context.cast(builder, value, kind, types.float32)
         first = builder.insert_element(_FLOATS(ir.Undefined), number, ir.IntType(32)(0))
         return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
 
@@ -85,13 +86,13 @@ def _function(signature: Any, emit: Callable[..., Any]) -> Any:
 def _llvm(name: str) -> Any:
     def emit(builder: Any, value: Any) -> Any:
         kind = ir.FunctionType(_FLOATS, [_FLOATS])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64")
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32")
         return builder.call(function, [value])
 
     return intrinsic(lambda context, value: _function(_lanes(value), emit))
 
 
-sqrt, log, _round = _llvm("sqrt"), _llvm("log"), _llvm("rint")
+sqrt, _round = _llvm("sqrt"), _llvm("rint")
 
 
 @intrinsic
@@ -116,22 +117,26 @@ def any_lane(context: Any, mask: Any) -> Any:
 @intrinsic
 def lane(context: Any, lanes: Any, index: Any) -> Any:
     """The number in one lane."""
-    return types.float64(lanes, types.intp), lambda _, builder, __, values: builder.extract_element(*values)
+
+    def lower(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return builder.fpext(builder.extract_element(*values), ir.DoubleType())
+
+    return types.float64(lanes, types.intp), lower
 
 
 @intrinsic
 def with_lane(context: Any, lanes: Any, number: Any, index: Any) -> Any:
     """A copy with `number` in one lane."""
-    signature = _lanes(lanes, types.float64, types.intp)
+    signature = _lanes(lanes, types.float32, types.intp)
     return signature, lambda _, builder, __, values: builder.insert_element(*values)
 
 
 @intrinsic
 def _power_of_two(context: Any, whole: Any) -> Any:
     def emit(builder: Any, value: Any) -> Any:
-        # Adding 2⁵² leaves a whole number in the low bits; from there it is shifted into the exponent.
-        biased = builder.bitcast(builder.fadd(value, _FLOATS([2.0**52 + 1023] * WIDTH)), _INTEGERS)
-        return builder.bitcast(builder.shl(biased, _INTEGERS([52] * WIDTH)), _FLOATS)
+        # Adding 2²³ leaves a whole number in the low bits; from there it is shifted into the exponent.
+        biased = builder.bitcast(builder.fadd(value, _FLOATS([2.0**23 + 127] * WIDTH)), _INTEGERS)
+        return builder.bitcast(builder.shl(biased, _INTEGERS([23] * WIDTH)), _FLOATS)
 
     return _function(_lanes(whole), emit)
 
@@ -142,9 +147,15 @@ def minimum(left: Lanes, right: Lanes) -> Lanes:
 
 
 @helper
-def exp(x: Lanes) -> Lanes:
-    """e^x for |x| < 700, to 1e-11. The C library's would go one lane at a time."""
+def maximum(left: Lanes, right: Lanes) -> Lanes:
+    return where(left > right, left, right)
+
+
+@helper
+def exponential(x: Lanes) -> tuple[Lanes, Lanes]:
+    """e^x and e^x − 1, for |x| < 87. The C library's would go one lane at a time."""
     doublings = _round(x * (1 / math.log(2)))
     r = x - doublings * math.log(2)
-    tail = 1 / 120 + r * (1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * (1 / 362880))))
-    return _power_of_two(doublings) * (1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * tail)))))
+    scale, r2 = _power_of_two(doublings), r * r
+    rest = scale * (r + r2 * ((1 / 2 + r * (1 / 6)) + r2 * (1 / 24 + r * (1 / 120) + r2 * (1 / 720))))
+    return scale + rest, (scale - 1) + rest

@@ -9,13 +9,13 @@ from pmeos_mpi.jit import helper, kernel
 from pmeos_mpi.physics.pieces import (
     COLUMNS,
     DYN_PER_CM2,
+    ENERGY,
     ENTHALPY,
     G_PER_CM3,
     INTERNAL_RATIO,
     INVERSE_GAMMA,
     LOG_PRESSURE,
     PRESSURE,
-    REST_ENERGY,
 )
 from pmeos_mpi.physics.polytrope import BRIDGE, CORE_JOINTS, CRUST_GAMMAS, CRUST_JOINTS, CRUST_K
 
@@ -47,7 +47,7 @@ def _set_piece(row: Floats, log_density: float, log_pressure: float, enthalpy: f
     row[PRESSURE] = math.exp(log_pressure)
     row[INVERSE_GAMMA] = 1 / gamma
     row[INTERNAL_RATIO] = 1 / (gamma - 1)
-    row[REST_ENERGY] = math.exp(log_density + enthalpy) - row[PRESSURE] * gamma / (gamma - 1)
+    row[ENERGY] = math.exp(log_density + enthalpy) - row[PRESSURE]
     row[ENTHALPY] = enthalpy
 
 
@@ -56,7 +56,7 @@ def _add_piece(pieces: Floats, piece: int, log_below: float, log_density: float,
     """Continue p and ε from the piece below, whose foot is at the density e^log_below."""
     below = pieces[piece - 1]
     log_pressure = below[LOG_PRESSURE] + (log_density - log_below) / below[INVERSE_GAMMA]
-    rest = below[REST_ENERGY] * math.exp(-log_below)
+    rest = (below[ENERGY] - below[INTERNAL_RATIO] * below[PRESSURE]) * math.exp(-log_below)
     enthalpy = math.log(rest + (1 + below[INTERNAL_RATIO]) * math.exp(log_pressure - log_density))
     _set_piece(pieces[piece], log_density, log_pressure, enthalpy, gamma)
 
@@ -112,8 +112,7 @@ def _fill(parameters: Floats, pieces: Floats) -> None:
 
 def polytrope_pieces(parameters: Floats) -> Floats:
     """The pieces of each row of (n, 4) parameters. Where there is no EoS, its highest pressure is NaN."""
-    pieces = np.empty(
-        (1 + len(parameters), _ROWS, COLUMNS)
-    )  # the first holds the crust, for the rest to copy
+    # The first holds the crust, for the rest to copy.
+    pieces = np.empty((1 + len(parameters), _ROWS, COLUMNS))
     _fill(parameters, pieces)
     return pieces[1:]

@@ -18,13 +18,15 @@ from pmeos_mpi.jit import helper, kernel
 from pmeos_mpi.physics.constants import SOLAR_MASS_KM
 from pmeos_mpi.physics.lanes import WIDTH, broadcast, lane, with_lane
 from pmeos_mpi.physics.pieces import DYN_PER_CM2, LOG_PRESSURE, highest_sound_speed, matter
-from pmeos_mpi.physics.tov import integrate_stars
+from pmeos_mpi.physics.tov import integrate_stars, log_tidal_deformability
 
 Cubic = tuple[float, float, float, float]
 
 CURVE_POINTS = 32
 CURVE_START = 0.9  # in M☉, or as a share of a maximum mass below 1 M☉
 FINE = 4  # the fineness of a second attempt
+
+_FINEST_STEPS = 2.5  # finer ones would only add rounding
 
 # Columns of the solved stars, which are kept in order of node.
 _NODE, _MASS, _RADIUS, _TIDAL = range(4)
@@ -38,8 +40,10 @@ _MOST_NODES = 2048
 _SCAN_START = 0.12
 # A peak is less than this factor above the nearest star of the scan.
 _PEAK_MARGIN = 1.03
-# A wanted mass needs the second attempt where d ln M / d ln p is less, or a peak is relatively nearer, than this.
+# A wanted mass needs the second attempt where d ln M / d ln p is less than this, |d ln R / d ln M| is more,
+# or a peak is relatively nearer.
 _FLAT_SLOPE = 0.03
+_STEEP_RADIUS = 1.4
 _NEAR_PEAK = 1e-3
 
 
@@ -50,28 +54,14 @@ def _stencil(count: int, below: int) -> int:
 
 
 @helper
-def _cubic(stars: Floats, first: int, f0: float, f1: float, f2: float, f3: float) -> Cubic:
-    """Newton's divided differences of four values at the stars from `first` on."""
-    x0, x1, x2, x3 = (
-        stars[first, _NODE],
-        stars[first + 1, _NODE],
-        stars[first + 2, _NODE],
-        stars[first + 3, _NODE],
-    )
+def _cubic(stars: Floats, first: int, column: int) -> Cubic:
+    """Newton's divided differences of a column, at the four stars from `first` on."""
+    nodes, values = stars[first:, _NODE], stars[first:, column]
+    x0, x1, x2, x3 = nodes[0], nodes[1], nodes[2], nodes[3]
+    f0, f1, f2, f3 = values[0], values[1], values[2], values[3]
     d01, d12, d23 = (f1 - f0) / (x1 - x0), (f2 - f1) / (x2 - x1), (f3 - f2) / (x3 - x2)
     d012, d123 = (d12 - d01) / (x2 - x0), (d23 - d12) / (x3 - x1)
     return f0, d01, d012, (d123 - d012) / (x3 - x0)
-
-
-@helper
-def _column_cubic(stars: Floats, first: int, column: int) -> Cubic:
-    f0, f1, f2, f3 = (
-        stars[first, column],
-        stars[first + 1, column],
-        stars[first + 2, column],
-        stars[first + 3, column],
-    )
-    return _cubic(stars, first, f0, f1, f2, f3)
 
 
 @helper
@@ -88,7 +78,7 @@ def _evaluate(stars: Floats, first: int, cubic: Cubic, node: float) -> tuple[flo
 
 @helper
 def _interpolate(stars: Floats, first: int, column: int, node: float) -> float:
-    return _evaluate(stars, first, _column_cubic(stars, first, column), node)[0]
+    return _evaluate(stars, first, _cubic(stars, first, column), node)[0]
 
 
 @helper
@@ -102,7 +92,7 @@ def _is_peak(stars: Floats, count: int, star: int) -> bool:
 def _peak_node(stars: Floats, count: int, star: int) -> float:
     """Where the mass peaks, next to a star that is heavier than its neighbours."""
     first, node = _stencil(count, star - 1), stars[star, _NODE]
-    cubic = _column_cubic(stars, first, _MASS)
+    cubic = _cubic(stars, first, _MASS)
     _, slope, curvature = _evaluate(stars, first, cubic, node)
     shift = 2 * slope / (math.sqrt(max(curvature**2 - 12 * cubic[3] * slope, 0.0)) - curvature)
     return max(stars[star - 1, _NODE], min(node + shift, stars[min(star + 1, count - 1), _NODE]))
@@ -121,7 +111,7 @@ def _interval(stars: Floats, count: int, mass: float, start: int) -> int:
 def _mass_node(stars: Floats, count: int, below: int, mass: float) -> float:
     """Where in an interval the sequence reaches a mass, by Newton's method."""
     first = _stencil(count, below)
-    cubic = _column_cubic(stars, first, _MASS)
+    cubic = _cubic(stars, first, _MASS)
     low, high = stars[below, _NODE], stars[below + 1, _NODE]
     node = low + (high - low) * (mass - stars[below, _MASS]) / (stars[below + 1, _MASS] - stars[below, _MASS])
     for _ in range(20):
@@ -153,12 +143,8 @@ def _insert(stars: Floats, count: int, node: int, mass: float, radius: float, ti
         for column in range(4):
             stars[place, column] = stars[place - 1, column]
         place -= 1
-    stars[place, _NODE], stars[place, _MASS], stars[place, _RADIUS], stars[place, _TIDAL] = (
-        node,
-        mass,
-        radius,
-        tidal,
-    )
+    stars[place, _NODE], stars[place, _MASS] = node, mass
+    stars[place, _RADIUS], stars[place, _TIDAL] = radius, tidal
 
 
 @helper
@@ -187,12 +173,8 @@ def _refine(stars: Floats, count: int, masses: Floats, heaviest: float, queue: I
             matters = high > heaviest
             for mass in masses:
                 matters |= low < mass < high
-            before, here, after = (
-                stars[star - 1, _NODE],
-                stars[star, _NODE],
-                stars[min(star + 1, count - 1), _NODE],
-            )
-            if matters and max(here - before, after - here) > 1:
+            span = stars[min(star + 1, count - 1), _NODE] - stars[star - 1, _NODE]
+            if matters and span > (2 if star < count - 1 else 1):
                 node = int(_peak_node(stars, count, star))
                 queued = _request(queue, queued, node - 1, node + 2, 1, top)
     for mass in masses:
@@ -216,8 +198,8 @@ def _explore(
 ) -> tuple[int, float, float]:
     """Solve the stars that the answers need.
 
-    Returns their number, with the ln p of node 0 and the spacing. If the scan shows that the EoS fails `limits`,
-    returns 0 with lower bounds on its maximum mass and sound speed, one of which fails too.
+    Returns their number, with the ln p of node 0 and the spacing. If the scan shows that the EoS fails
+    `limits`, returns 0 with lower bounds on its maximum mass and sound speed, one of which fails too.
     """
     ceiling, spacing = pieces[-1, LOG_PRESSURE], _SPACING / fineness
     top = int(min((ceiling - _LOG_LOWEST_PRESSURE) / spacing, _MOST_NODES - 1))
@@ -234,10 +216,11 @@ def _explore(
                 log_central = with_lane(
                     log_central, bottom + spacing * queue[min(count + index, queued - 1)], index
                 )
-            mass, radius, deformability = integrate_stars(pieces, log_central, float(fineness), tidal)
+            mass, radius, compactness, y = integrate_stars(pieces, log_central, min(fineness, _FINEST_STEPS), tidal)
             for index in range(min(WIDTH, queued - count)):
                 solar = lane(mass, index) / SOLAR_MASS_KM if 0 < lane(radius, index) < _LARGEST_RADIUS else 0.0
-                _insert(stars, count, queue[count], solar, lane(radius, index), lane(deformability, index))
+                log_tidal = log_tidal_deformability(lane(compactness, index), lane(y, index)) if tidal else 0.0
+                _insert(stars, count, queue[count], solar, lane(radius, index), log_tidal)
                 count += 1
 
         heaviest, first_node = 0.0, int(stars[0, _NODE])
@@ -259,7 +242,7 @@ def _explore(
 
 @helper
 def _settle_peaks(stars: Floats, count: int, masses: Floats) -> tuple[int, bool]:
-    """Move the star nearest to each peak onto it. Returns the heaviest, and whether a wanted mass is near one."""
+    """Move the star nearest to each peak onto it. Returns the heaviest, and if a wanted mass is near one."""
     heaviest, delicate = -1, False
     for star in range(1, count):
         if _is_peak(stars, count, star):
@@ -276,9 +259,11 @@ def _settle_peaks(stars: Floats, count: int, masses: Floats) -> tuple[int, bool]
 
 
 @helper
-def _read_off(stars: Floats, count: int, masses: Floats, radius: Floats, log_tidal: Floats) -> float:
-    """Interpolate the stars of given masses. Returns the least d ln M / d node among them."""
-    least_slope = math.inf
+def _read_off(
+    stars: Floats, count: int, spacing: float, masses: Floats, radius: Floats, log_tidal: Floats
+) -> bool:
+    """Interpolate the stars of given masses. Returns whether any is where the mass hardly changes."""
+    delicate = False
     for index in range(len(masses)):
         mass = masses[index]
         below = _interval(stars, count, mass, 0)
@@ -288,9 +273,10 @@ def _read_off(stars: Floats, count: int, masses: Floats, radius: Floats, log_tid
         first, node = _stencil(count, below), _mass_node(stars, count, below, mass)
         radius[index] = _interpolate(stars, first, _RADIUS, node)
         log_tidal[index] = _interpolate(stars, first, _TIDAL, node)
-        gain = stars[below + 1, _MASS] - stars[below, _MASS]
-        least_slope = min(least_slope, gain / (mass * (stars[below + 1, _NODE] - stars[below, _NODE])))
-    return least_slope
+        gain = stars[below + 1, _MASS] / stars[below, _MASS] - 1
+        delicate |= gain < _FLAT_SLOPE * spacing * (stars[below + 1, _NODE] - stars[below, _NODE])
+        delicate |= abs(stars[below + 1, _RADIUS] / stars[below, _RADIUS] - 1) > _STEEP_RADIUS * gain
+    return delicate
 
 
 @kernel(
@@ -325,31 +311,33 @@ def _solve(
             if count == 0:
                 peaks[0, eos], peaks[1, eos] = bottom, spacing
                 break
-            if tidal:
-                for star in range(count):
-                    stars[star, _TIDAL] = math.log(stars[star, _TIDAL])
             heaviest, delicate = _settle_peaks(stars, count, masses)
             if heaviest < 0:
                 break
-            least_slope = _read_off(stars, count, masses, wanted[0, eos], wanted[1, eos]) / spacing
-            if fineness < FINE and (delicate or least_slope < _FLAT_SLOPE):
+            delicate |= _read_off(stars, count, spacing, masses, wanted[0, eos], wanted[1, eos])
+            if delicate and fineness < FINE:
                 fineness = FINE
                 continue
             max_mass = peaks[0, eos] = stars[heaviest, _MASS]
-            peaks[1, eos] = highest_sound_speed(pieces[eos], bottom + spacing * stars[heaviest, _NODE])
+            peaks[2, eos] = bottom + spacing * stars[heaviest, _NODE]
+            peaks[1, eos] = highest_sound_speed(pieces[eos], peaks[2, eos])
             if points:
                 span = max_mass - CURVE_START * min(1.0, max_mass)
                 for point in range(points):
                     curves[0, eos, point] = max_mass - span * (points - 1 - point) / (points - 1)
-                _read_off(stars, count, curves[0, eos], curves[1, eos], curves[2, eos])
+                _read_off(stars, count, spacing, curves[0, eos], curves[1, eos], curves[2, eos])
             break
 
 
 def solve_sequences(
     pieces: Floats, masses: Floats, limits: tuple[float, float], tidal: bool, curve: bool, fineness: int
 ) -> tuple[Floats, Floats, Floats]:
-    """For n EoS: (maximum mass, sound speed); (radius, ln Λ) at `masses`; and (mass, radius, ln Λ) on a curve."""
-    peaks = np.full((2, len(pieces)), np.nan)
+    """Three arrays, whose second axis runs over the EoS.
+
+    They hold the heaviest star's (mass, sound speed, central ln p); (radius, ln Λ) at `masses`; and
+    (mass, radius, ln Λ) along a curve.
+    """
+    peaks = np.full((3, len(pieces)), np.nan)
     wanted = np.full((2, len(pieces), len(masses)), np.nan)
     curves = np.full((3, len(pieces), CURVE_POINTS if curve else 0), np.nan)
     scratch = np.empty((_MOST_NODES, 4)), np.empty(_MOST_NODES, np.int64)

@@ -70,7 +70,12 @@ def solve_stars(
     stars[:, excluded] = curves[:, excluded] = np.nan
     if not tidal:
         stars[1] = np.nan
-    return Stars(stars[0], np.exp(stars[1]), peaks[0], peaks[1], Curve(*curves) if curve else None)
+    return as_stars(peaks, stars, curves)
+
+
+def as_stars(peaks: Floats, stars: Floats, curves: Floats) -> Stars:
+    """The arrays of `solve_sequences`, by name."""
+    return Stars(stars[0], np.exp(stars[1]), peaks[0], peaks[1], Curve(*curves) if curves.shape[2] else None)
 
 
 def checked_masses(masses: ArrayLike) -> Floats:

@@ -15,7 +15,7 @@ import math
 
 from pmeos_mpi.arrays import Floats
 from pmeos_mpi.jit import helper
-from pmeos_mpi.physics.lanes import Lanes, any_lane, log, minimum, sqrt, where
+from pmeos_mpi.physics.lanes import Lanes, any_lane, maximum, minimum, sqrt
 from pmeos_mpi.physics.pieces import ENTHALPY, LOG_PRESSURE, PRESSURE, matter, matter_in_piece
 
 State = tuple[Lanes, Lanes, Lanes]
@@ -23,12 +23,12 @@ Matter = tuple[Lanes, Lanes]
 
 # At fineness 1: the depth that the series reaches, the longest and shortest steps, and the most that ln r may
 # grow in one (the equations are stiff where it grows fast, as near the centre).
-_SERIES_DEPTH = 0.17
-_LONGEST_STEP = 0.2
+_SERIES_DEPTH = 0.2
+_LONGEST_STEP = 0.15
 _SHORTEST_STEP = 0.02
-_MOST_GROWTH = 0.3
+_MOST_GROWTH = 0.25
 # The share of a star's mass that may be left to the envelope.
-_ENVELOPE_SHARE = 1e-4
+_ENVELOPE_SHARE = 5e-5
 
 
 @helper
@@ -83,17 +83,17 @@ def _cross_piece(
 ) -> tuple[Lanes, State]:
     """Take every star that is not yet there to the foot of a piece. The others take steps of no length."""
     height = log_central - pieces[piece, LOG_PRESSURE]
-    foot = sqrt(where(height > 0, height, 0.0))
-    foot = where(foot > depth, foot, depth)
-    here = matter_in_piece(pieces, piece, log_central - depth * depth)
+    foot = maximum(sqrt(maximum(height, 0.0)), depth)
+    height = maximum(height, depth * depth)  # a waiting star may be far outside the range of this piece's law
+    here = matter_in_piece(pieces, piece, height - depth * depth)
     while any_lane(depth < foot):
         k1 = _slopes(state, depth, here, tidal)
         step = minimum(2 * _MOST_GROWTH * state[0] / k1[0], _LONGEST_STEP)
-        end = minimum(foot, depth + where(step > _SHORTEST_STEP, step, _SHORTEST_STEP) * (1 / fineness))
+        end = minimum(foot, depth + maximum(step, _SHORTEST_STEP) * (1 / fineness))
         step = end - depth
         middle = depth + 0.5 * step
-        halfway = matter_in_piece(pieces, piece, log_central - middle * middle)
-        there = matter_in_piece(pieces, piece, log_central - end * end)
+        halfway = matter_in_piece(pieces, piece, height - middle * middle)
+        there = matter_in_piece(pieces, piece, height - end * end)
         k2 = _slopes(_moved(state, k1, 0.5 * step), middle, halfway, tidal)
         k3 = _slopes(_moved(state, k2, 0.5 * step), middle, halfway, tidal)
         k4 = _slopes(_moved(state, k3, step), end, there, tidal)
@@ -104,17 +104,20 @@ def _cross_piece(
 
 
 @helper
-def _tidal_deformability(c: Lanes, y: Lanes) -> Lanes:
-    """Λ = ⅔ k₂ / C⁵ from compactness and y at any radius outside the matter (Hinderer 2008)."""
+def log_tidal_deformability(c: float, y: float) -> float:
+    """ln of Λ = ⅔ k₂ / C⁵ from compactness and y at any radius outside the matter (Hinderer 2008)."""
     metric = 1 - 2 * c
     common = metric * metric * (2 - y + 2 * c * (y - 1))
     series = 6 - 3 * y + c * (15 * y - 24 + c * (26 - 22 * y + c * (6 * y - 4 + 4 * c * (1 + y))))
-    return (16 / 15) * common / (2 * c * series + 3 * common * log(metric))
+    return math.log((16 / 15) * common / (2 * c * series + 3 * common * math.log1p(-2 * c)))
 
 
 @helper
-def integrate_stars(pieces: Floats, log_central: Lanes, fineness: float, tidal: bool) -> State:
-    """Mass and radius in km, and Λ if `tidal`. Errors fall as the fourth power of `fineness`."""
+def integrate_stars(pieces: Floats, log_central: Lanes, fineness: float, tidal: bool) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Mass and radius in km, then the compactness and (if `tidal`) y at the foot of the envelope.
+
+    Errors fall as the fourth power of `fineness`.
+    """
     start = _SERIES_DEPTH / fineness
     state = _series(matter(pieces, log_central), matter(pieces, log_central - start**2), start)
     depth = 0 * log_central + start
@@ -133,5 +136,6 @@ def integrate_stars(pieces: Floats, log_central: Lanes, fineness: float, tidal: 
     metric = 1 - 2 * r2 * q
     compactness = r2 * q * (1 + load * metric / pull)
     # Through a weightless envelope, e^2h (1 − 2M/r) is constant.
-    radius = 2 * compactness * r / (1 - (1 - 2 * compactness) * math.exp(2 * pieces[piece, ENTHALPY]))
-    return compactness * r, radius, _tidal_deformability(compactness, z) if tidal else z * math.nan
+    swelling = math.expm1(2 * pieces[piece, ENTHALPY])
+    radius = 2 * compactness * r / (2 * compactness - (1 - 2 * compactness) * swelling)
+    return compactness * r, radius, compactness, z
