@@ -64,7 +64,7 @@ class Interpreter:
                 text[column], self._filled[column] = np.where(blank, "", cells), ~blank
         for column in FILE_COLUMNS:
             missing = 0
-            for row in np.flatnonzero(self.chosen & self._filled[column]):
+            for row in np.flatnonzero(self.chosen & self._filled[column]).tolist():
                 try:
                     path = resolve_path(text[column][row], self.table.path.parent)
                     if column == "fpeak_samples":

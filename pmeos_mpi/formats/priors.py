@@ -22,7 +22,7 @@ _RANGE_KM = (3, 100)  # wide enough for any star, and narrow enough to catch ano
 def read_radius_prior(path: Path, prior_mass: float) -> dict[float, tuple[Floats, Floats]]:
     """For each mass, the radii in km and their weights as given, or 1.
 
-    A row whose radius is empty, NaN or 0 does not reach that mass, and is left out for it.
+    Among several radii, the heavier may be empty, NaN or 0: that row is left out for those masses.
     """
     problems: list[str] = []
     table = read_table(path, expect=(*_COLUMNS, "weight"), problems=problems)
@@ -33,18 +33,20 @@ def read_radius_prior(path: Path, prior_mass: float) -> dict[float, tuple[Floats
         problems += table.not_numbers(~np.isfinite(weights), weight_column)
         problems += table.problems(weights < 0, weight_column, "is a negative weight")
     prior, (low, high) = {}, _RANGE_KM
-    for mass, column in sorted(radius_columns.items()):
+    needed = np.zeros(len(table), bool)
+    for mass, column in sorted(radius_columns.items(), reverse=True):
         radii, unreadable = table.parse(column)
         reached = ~np.isnan(radii) & (radii != 0)
-        problems += table.not_numbers(unreadable, column)
-        outside = reached & ((radii < low) | (radii > high))
+        needed |= reached | (len(radius_columns) == 1)
+        problems += table.not_numbers(unreadable | needed & np.isnan(radii), column)
+        outside = needed & ((radii < low) | (radii > high))
         problems += table.problems(outside, column, f"is not a radius in km, from {low} to {high}")
         prior[mass] = radii[reached], weights[reached]
         if not problems and len(np.unique(radii[reached & (weights > 0)])) < MIN_SAMPLES:
             problems.append(f"{path}: R{mass} needs {MIN_SAMPLES} or more different radii with some weight")
     if problems:
         raise InputError(*problems)
-    return prior
+    return dict(sorted(prior.items()))
 
 
 def _columns(table: TextTable, prior_mass: float) -> tuple[dict[float, int], int | None]:

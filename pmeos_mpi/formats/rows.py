@@ -101,8 +101,8 @@ class Rows:
                         samples[row] = usable_samples(in_hz(values, band, place), band, place)
                 continue
             curves.append(regridded(self.source.array_frequency_hz, block, frequency_hz, place))
-            for row in start + np.flatnonzero(~np.isfinite(curves[-1].max(axis=1))):
-                problems.add(row, f"{place}: holds NaN or +inf, or nothing but -inf, in the band")
+            for row in np.flatnonzero(~np.isfinite(curves[-1].max(axis=1))).tolist():
+                problems.add(start + row, f"{place}: holds NaN or +inf, or nothing but -inf, in the band")
         if problems.found:
             raise InputError(*(message for _, message in sorted(problems.found, key=lambda pair: pair[0])))
 

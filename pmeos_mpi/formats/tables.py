@@ -122,7 +122,7 @@ class Table:
         cells = self.cells(column)[rows[:MAX_LISTED]].astype(TEXT).tolist()
         listed = [
             f"{self.place(row)}, column {name}: {repr(cell[:200]) if cell else 'an empty cell'} {cause}"
-            for row, cell in zip(rows, cells, strict=False)
+            for row, cell in zip(rows[:MAX_LISTED].tolist(), cells, strict=True)
         ]
         if rows.size > MAX_LISTED:
             listed.append(f"{self.path}, column {name}: and {rows.size - MAX_LISTED:,} more like these")

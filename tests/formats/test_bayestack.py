@@ -33,7 +33,7 @@ def add_folder(folder, first_hz=2000):
 
 def test_set_c_with_its_repeated_rows(data, tmp_path):
     event_list = data / "bayestack/Aplus_4yr_events.csv"
-    listed, seen = pd.read_csv(event_list, float_precision="round_trip"), Counter()
+    listed, seen = pd.read_csv(event_list), Counter()
     for row in listed.itertuples():
         seen[row.distance] += 1
         repeat = f"-{seen[row.distance]}" if seen[row.distance] > 1 else ""

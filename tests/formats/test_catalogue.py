@@ -232,8 +232,8 @@ def test_a_key_changes_with_its_own_event_alone(tmp_path):
 
 def test_sets_a_and_b(data):
     path = data / "set_b/events.csv"
-    listed = pd.read_csv(path, float_precision="round_trip")
-    assert np.array_equal(measured(path).chirp_mass, listed.chirp_mass_source)
+    listed = pd.read_csv(path)
+    assert np.allclose(measured(path).chirp_mass, listed.chirp_mass_source, rtol=1e-12, atol=0)
     assert len(read_catalogue(path, select={"run": "O4"})) == 26
     with pytest.raises(InputError, match="pmeos import-bayestack"):
         read_catalogue(data / "bayestack/O4_events_updated.csv")

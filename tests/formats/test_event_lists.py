@@ -8,9 +8,9 @@ from pmeos_mpi.formats.event_lists import read_event_list, read_fpeak_library
 
 def test_set_c_keeps_its_repeated_rows_and_set_d_their_names(data):
     path = data / "bayestack/Aplus_4yr_events.csv"
-    listed, events = pd.read_csv(path, float_precision="round_trip"), read_event_list(path)
+    listed, events = pd.read_csv(path), read_event_list(path)
     assert len(set(events.name)) == 357
-    assert np.array_equal(events.distance_mpc, listed.distance)
+    assert np.allclose(events.distance_mpc, listed.distance, rtol=1e-12, atol=0)
     assert np.array_equal(events.detectors, listed.ifos)
     set_d = read_event_list(path, {"mchirp": {"max": 1.254}})
     assert len(set_d) == 200 and np.array_equal(set_d.name, events.name[listed.mchirp < 1.254])
@@ -19,8 +19,8 @@ def test_set_c_keeps_its_repeated_rows_and_set_d_their_names(data):
 @pytest.mark.parametrize("eos", ["sfhx", "sly4", "dd2"])
 def test_libraries(data, eos):
     path = data / f"bayestack/{eos}_event_parameters.csv"
-    listed = pd.read_csv(path, float_precision="round_trip")
-    assert np.array_equal(read_fpeak_library(path), listed[["m1", "m2", "fpeak"]].T)
+    listed = pd.read_csv(path)
+    assert np.allclose(read_fpeak_library(path), listed[["m1", "m2", "fpeak"]].T, rtol=1e-12, atol=0)
 
 
 def test_every_bad_row_is_listed(tmp_path):

@@ -60,7 +60,7 @@ def save_with_pesummary(path, samples, priors):
         outdir=str(path.parent),
         filename=path.name,
         hdf5=path.suffix == ".h5",
-        priors={"analytic": dict.fromkeys(samples, {name: str(prior) for name, prior in priors.items()})},
+        priors={"analytic": {label: {name: str(priors[name]) for name in priors} for label in samples}},
         package_information={"manager": ["none"]},  # or it asks pip, which takes seconds
     )
     return path

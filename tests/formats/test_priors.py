@@ -28,6 +28,8 @@ def test_an_eos_counts_only_for_the_masses_that_it_reaches(tmp_path):
     ("header", "columns", "message"),
     [
         ("", (RADII * 1000,), "not a radius in km"),
+        ("", (np.r_[RADII, np.nan],), "line 18, column 1: 'nan' is not a finite number"),
+        ("R1.2_km R1.8_km", (np.r_[np.nan, RADII[1:]], RADII), "line 2, column R1.2_km"),
         ("", (RADII, -WEIGHTS), "negative weight"),
         ("", (RADII, 0 * WEIGHTS), "with some weight"),
         ("", (RADII, WEIGHTS, WEIGHTS), "no column"),
