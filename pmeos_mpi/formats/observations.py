@@ -11,7 +11,13 @@ from pmeos_mpi.errors import InputError
 from pmeos_mpi.formats.inspiral import ALIASES
 from pmeos_mpi.formats.posteriors import open_posterior
 from pmeos_mpi.formats.tables import Table, read_table
-from pmeos_mpi.inference.observations import BinarySamples, StarSamples, effective_count, moments
+from pmeos_mpi.inference.observations import (
+    BinarySamples,
+    StarSamples,
+    effective_count,
+    moments,
+    tidal_matrix,
+)
 
 MIN_EFFECTIVE_SAMPLES = 100
 LIGHTEST_MASS = 0.9  # where an EoS's curve of stars starts
@@ -32,6 +38,8 @@ _BINARY = {
     **{name: ALIASES[name] for name in ("mass_1_source", "mass_2_source", "mass_1", "mass_2")},
     "lambda_1": ("lambda_1", "lambda1", "Λ1"),
     "lambda_2": ("lambda_2", "lambda2", "Λ2"),
+    "lambda_tilde": ("lambda_tilde", "lambdat"),
+    "delta_lambda_tilde": ("delta_lambda_tilde", "dlambdat"),
     **_WEIGHT,
 }
 _LIKE_A_WEIGHT = re.compile(r"w[ei]{1,2}gh?t|weigh|^(log|ln)?wt?s?$|^prob|^multiplicity$|^counts?$")
@@ -40,13 +48,14 @@ _LIKE_A_WEIGHT = re.compile(r"w[ei]{1,2}gh?t|weigh|^(log|ln)?wt?s?$|^prob|^multi
 _MASS = (0.1, 5.0, "a mass in M☉")
 _RADIUS = (3.0, 50.0, "a radius in km")
 _TIDAL = (0.0, 1e5, "a tidal deformability")
+_SIGNED_TIDAL = (-1e5, 1e5, "a tidal deformability")
 _ANY_WEIGHT = (0.0, np.inf, "a weight")
 
 
 def read_mass_radius(path: Path, columns: Sequence[str] | None = None) -> StarSamples:
     """`columns` names the file's columns in order, in place of its header."""
     table = read_table(path, expect=_names(_STAR))
-    if columns is None and not table.columns and table.width == 2:
+    if columns is None and table.width == 2 and not (table.columns and _find(table, _STAR, None)):
         # No star's mass in M☉ is as large as its radius in km.
         radius_first = np.nansum(np.sign(table.parse(0)[0] - table.parse(1)[0])) > 0
         columns = ("radius", "mass") if radius_first else ("mass", "radius")
@@ -63,7 +72,6 @@ def read_mass_tidal(
 ) -> BinarySamples:
     """From a table, or a Bilby, PESummary or LALInference result. `redshift` is for detector-frame masses."""
     frame = "_source" if redshift is None else ""
-    wanted = {f"mass_1{frame}": _MASS, f"mass_2{frame}": _MASS, "lambda_1": _TIDAL, "lambda_2": _TIDAL}
     parts = []
     with open_posterior(path, label, _names(_BINARY)) as (chains, _):
         for chain in chains:
@@ -75,7 +83,7 @@ def read_mass_tidal(
                 )
             if redshift is not None and "mass_1_source" in found and "mass_1" not in found:
                 raise InputError(f"{path}: its masses are in the source frame already; remove redshift")
-            parts.append(_read(chain, found, wanted))
+            parts.append(_read_binary(chain, found, frame))
     if not parts:
         raise InputError(f"{path}: has no samples")
     rows = np.hstack(parts)
@@ -149,6 +157,18 @@ def _read(table: Table, found: Mapping[str, int], wanted: Mapping[str, tuple[flo
     if problems:
         raise InputError(*problems)
     return np.array(rows)[:, weight > 0]
+
+
+def _read_binary(table: Table, found: Mapping[str, int], frame: str) -> Floats:
+    """Rows of m1, m2, Λ1, Λ2 and weight."""
+    masses = {f"mass_1{frame}": _MASS, f"mass_2{frame}": _MASS}
+    if "lambda_1" in found or "delta_lambda_tilde" not in found:
+        return _read(table, found, {**masses, "lambda_1": _TIDAL, "lambda_2": _TIDAL})
+    rows = _read(table, found, {**masses, "lambda_tilde": _SIGNED_TIDAL, "delta_lambda_tilde": _SIGNED_TIDAL})
+    rows[:2] = np.sort(rows[:2], axis=0)[::-1]
+    rows[2:4] = np.linalg.solve(tidal_matrix(rows[1] / rows[0]), rows[2:4].T[..., None])[..., 0].T
+    # A prior on Λ̃ and δΛ̃ can reach negative Λ, where no EoS goes.
+    return rows[:, (rows[2:4] >= 0).all(axis=0)]
 
 
 def _check(path: Path, lighter_mass: Floats, coordinates: Mapping[str, Floats], weight: Floats) -> None:

@@ -20,15 +20,15 @@ from pmeos_mpi.inference.observations import (
     tidal_coefficients,
 )
 
-# Samples say nothing of regions too unlikely to hold one. This many samples' worth of weight is smoothed by the
-# posterior's whole width, so that the likelihood falls off gradually there and not at the last sample.
-TAIL_SAMPLES = 3
+# Samples say nothing of regions too unlikely to hold one. This many samples' worth of weight is smoothed by
+# the posterior's whole width, so that the likelihood falls off gradually there and not at the last sample.
+_TAIL_SAMPLES = 3
 _TAIL_WIDTHS = 4  # how far a table reaches beyond the samples
 _MOST_WIDTHS = 12  # and how far from their mean, so that a stray row cannot coarsen it
 _STEPS_PER_BANDWIDTH = 2.5
 _MOST_POINTS = 600
-_RATIOS, _SHARES = 32, 17
-_CHIRP_MASS_STEP = 0.005  # relative width for each further pair of nodes; Λ goes as about ℳ⁻⁶
+_MASS_NODES = 48
+_RATIOS, _SHARES, _MOST_CHIRP_MASSES = 20, 17, 24
 
 
 def mass_radius_likelihood(samples: StarSamples, prior: RadiusPrior) -> MassRadius:
@@ -51,7 +51,9 @@ def mass_radius_likelihood(samples: StarSamples, prior: RadiusPrior) -> MassRadi
     table = sum(
         part * _smoothed(counts, axes, scales) for part, scales in _with_tail(bandwidths, widths, count)
     ) / (_step(axes[0]) * _step(axes[1]))
-    return MassRadius(np.asarray(table), _ends(axes[0]), _ends(axes[1]), slope, samples.signature)
+    # A curve crosses a thin, slanted posterior within a short stretch of mass.
+    nodes = round(_MASS_NODES * max(1, 0.6 * abs(slope) * mass_width / widths[1]))
+    return MassRadius(np.asarray(table), _ends(axes[0]), _ends(axes[1]), slope, nodes, samples.signature)
 
 
 def mass_tidal_likelihood(
@@ -85,23 +87,29 @@ def mass_tidal_likelihood(
         part * _smoothed(counts, axes, scales) / _smoothed(prior, axes, scales)
         for part, scales in _with_tail(bandwidths, widths, count)
     )
-    nodes = _mass_nodes(*moments(samples.chirp_mass, weight), axes[0])
+    nodes = _mass_nodes(samples.chirp_mass, weight, widths[2] / moments(tidal, weight)[0], axes[0])
     return MassTidal(table * cells[0][:, None, None], _ends(axes[2]), nodes, samples.signature)
 
 
-def _mass_nodes(chirp_mass: float, width: float, ratio: Floats) -> Floats:
-    """The chirp mass is taken as log-normal and independent of the rest: its error is mostly the redshift's."""
-    points, weights = np.polynomial.hermite_e.hermegauss(
-        min(1 + 2 * int(width / chirp_mass / _CHIRP_MASS_STEP), 15)
+def _mass_nodes(chirp_mass: Floats, weight: Floats, resolution: float, ratio: Floats) -> Floats:
+    """The chirp mass is taken as independent of the rest, since its error is mostly the redshift's.
+
+    Λ goes as about ℳ⁻⁶, so bins of ℳ this fine move it by less than its relative error, `resolution`.
+    """
+    bins = math.ceil(np.ptp(np.log(chirp_mass)) / (resolution / 8))
+    total, moment = (
+        np.histogram(chirp_mass, np.clip(bins, 1, _MOST_CHIRP_MASSES), weights=weight * factor)[0]
+        for factor in (1, chirp_mass)
     )
-    mass_1 = chirp_mass * np.exp(width / chirp_mass * points[:, None]) * (1 + ratio) ** 0.2 / ratio**0.6
+    total, moment = total[total > 0, None], moment[total > 0, None]
+    mass_1 = moment / total * (1 + ratio) ** 0.2 / ratio**0.6
     step = -np.gradient(mass_1, axis=1)
-    columns = mass_1, mass_1 * ratio, *tidal_coefficients(ratio), step, weights[:, None] / weights.sum()
+    columns = mass_1, mass_1 * ratio, *tidal_coefficients(ratio), step, total / total.sum()
     return np.ascontiguousarray(np.stack(np.broadcast_arrays(*columns), axis=-1))
 
 
 def _with_tail(bandwidths: list[float], widths: list[float], count: float) -> list[tuple[float, list[float]]]:
-    return [(1 - TAIL_SAMPLES / count, bandwidths), (TAIL_SAMPLES / count, widths)]
+    return [(1 - _TAIL_SAMPLES / count, bandwidths), (_TAIL_SAMPLES / count, widths)]
 
 
 def _span(values: Floats, weight: Floats, margin: float) -> tuple[float, float]:

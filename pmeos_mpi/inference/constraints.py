@@ -14,9 +14,10 @@ from scipy.special import log_ndtr
 from pmeos_mpi.arrays import Floats
 from pmeos_mpi.inference.signatures import Signature
 from pmeos_mpi.jit import helper, kernel
+from pmeos_mpi.physics.sequence import CURVE_POINTS
 from pmeos_mpi.physics.stars import Curve, Stars
 
-_MASS_NODES = 80
+_ROOTS = np.sqrt(np.arange(CURVE_POINTS))
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class MassRadius:
     mass_range: tuple[float, float]
     offset_range_km: tuple[float, float]
     slope: float
+    nodes: int  # of the integral over M
     signature: Signature
 
     needs_curve: ClassVar[bool] = True
@@ -53,7 +55,7 @@ class MassRadius:
     def log_likelihood(self, stars: Stars) -> Floats:
         curve, result = _curve(stars), np.empty(len(stars.max_mass))
         axes = (*self.mass_range, *self.offset_range_km, self.slope)
-        _integrate_star(curve.mass, curve.radius_km, self.table, axes, result)
+        _integrate_star(curve.mass, curve.radius_km, self.table, axes, self.nodes, result)
         return result
 
 
@@ -85,16 +87,16 @@ def _curve(stars: Stars) -> Curve:
 
 
 @helper
-def _along(values: Floats, row: int, depth: float) -> float:
-    """A curve's value `depth` of its steps below the maximum mass.
+def _along(values: Floats, row: int, root: float) -> float:
+    """A curve's value root² of its steps below the maximum mass.
 
-    Linear in √depth, since radius and Λ both have a square-root turn at the maximum.
+    Linear in that root, since radius and Λ both have a square-root turn at the maximum.
     """
-    last = values.shape[1] - 1
-    steps = min(int(depth), last - 1)
-    near, far = math.sqrt(steps), math.sqrt(steps + 1)
-    heavier, lighter = values[row, np.uint64(last - steps)], values[row, np.uint64(last - steps - 1)]
-    return heavier + (lighter - heavier) * (math.sqrt(depth) - near) * (near + far)
+    steps = min(int(root * root), CURVE_POINTS - 2)
+    near, far = _ROOTS[np.uint64(steps)], _ROOTS[np.uint64(steps + 1)]
+    heavier = values[row, np.uint64(CURVE_POINTS - 1 - steps)]
+    lighter = values[row, np.uint64(CURVE_POINTS - 2 - steps)]
+    return heavier + (lighter - heavier) * (root - near) * (near + far)
 
 
 @helper
@@ -110,12 +112,13 @@ def _look_up(table: Floats, x: float, y: float) -> float:
     return low * (i + 1 - x) + high * (x - i)
 
 
-@kernel("void(f8[:, ::1], f8[:, ::1], f8[:, ::1], UniTuple(f8, 5), f8[::1])")
+@kernel("void(f8[:, ::1], f8[:, ::1], f8[:, ::1], UniTuple(f8, 5), i8, f8[::1])")
 def _integrate_star(
     mass: Floats,
     radius: Floats,
     table: Floats,
     axes: tuple[float, float, float, float, float],
+    nodes: int,
     result: Floats,
 ) -> None:
     """The midpoint rule in √(maximum mass − M), which makes the integrand smooth up to the heaviest star."""
@@ -127,14 +130,14 @@ def _integrate_star(
         result[row] = -math.inf
         if not (heaviest > low_mass and lightest < high_mass):
             continue
-        per_step = (mass.shape[1] - 1) / (heaviest - lightest)
+        per_root = math.sqrt((CURVE_POINTS - 1) / (heaviest - lightest))
         first = math.sqrt(max(heaviest - high_mass, 0.0))
-        stride = (math.sqrt(heaviest - max(lightest, low_mass)) - first) / _MASS_NODES
+        stride = (math.sqrt(heaviest - max(lightest, low_mass)) - first) / nodes
         total = 0.0
-        for node in range(_MASS_NODES):
+        for node in range(nodes):
             root = first + (node + 0.5) * stride
             here = heaviest - root * root
-            offset = _along(radius, row, root * root * per_step) - slope * here
+            offset = _along(radius, row, root * per_root) - slope * here
             total += root * _look_up(table, (here - low_mass) * per_mass, (offset - low_offset) * per_offset)
         if total > 0:
             result[row] = math.log(2 * stride * total)
@@ -147,7 +150,7 @@ def _integrate_binary(
     per_share, per_tidal = table.shape[1] - 1, (table.shape[2] - 1) / (span[1] - span[0])
     for row in range(len(result)):
         lightest, heaviest = mass[row, 0], mass[row, -1]
-        per_step = (mass.shape[1] - 1) / (heaviest - lightest)
+        per_step = (CURVE_POINTS - 1) / (heaviest - lightest)
         total = 0.0
         for chirp in range(nodes.shape[0]):
             for ratio in range(nodes.shape[1]):
@@ -156,8 +159,10 @@ def _integrate_binary(
                 allowed = (heaviest - node[0]) / node[4] + 0.5
                 if not (allowed > 0 and lightest <= node[1] <= heaviest):
                     continue
-                first = node[2] * math.exp(_along(log_tidal, row, max(heaviest - node[0], 0.0) * per_step))
-                both = first + node[3] * math.exp(_along(log_tidal, row, (heaviest - node[1]) * per_step))
+                root_1 = math.sqrt(max(heaviest - node[0], 0.0) * per_step)
+                root_2 = math.sqrt((heaviest - node[1]) * per_step)
+                first = node[2] * math.exp(_along(log_tidal, row, root_1))
+                both = first + node[3] * math.exp(_along(log_tidal, row, root_2))
                 value = _look_up(table[ratio], first / both * per_share, (both - span[0]) * per_tidal)
                 total += min(allowed, 1.0) * node[5] * value
         result[row] = math.log(total) if total > 0 else -math.inf

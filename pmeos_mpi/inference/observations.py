@@ -75,12 +75,7 @@ class BinarySamples:
         if mass_prior == "flat_chirp_mass_and_ratio":
             density = self.chirp_mass / self.mass_1**2
         if tidal_prior == "flat_lambda_tilde":
-            # ∂(Λ̃, δΛ̃) / ∂(Λ1, Λ2), with δΛ̃ = of_sum (Λ1 + Λ2) + of_difference (Λ1 − Λ2) (Wade et al. 2014).
-            ratio = self.ratio
-            eta, (first, second) = ratio / (1 + ratio) ** 2, tidal_coefficients(ratio)
-            of_sum = (1 - ratio) / (1 + ratio) * np.polyval([8944, -13272, 1319], eta)
-            of_difference = np.polyval([3380, 32850, -15910, 1319], eta)
-            density = density * np.abs(first * (of_sum - of_difference) - second * (of_sum + of_difference))
+            density = density * np.abs(np.linalg.det(tidal_matrix(self.ratio)))
         return density
 
     @property
@@ -100,6 +95,16 @@ def tidal_coefficients(ratio: Floats) -> tuple[Floats, Floats]:
     """The factors of Λ1 and Λ2 in Λ̃."""
     scale = 16 / 13 / (1 + ratio) ** 5
     return scale * (1 + 12 * ratio), scale * (ratio + 12) * ratio**4
+
+
+def tidal_matrix(ratio: Floats) -> Floats:
+    """(n, 2, 2), from (Λ1, Λ2) to the (Λ̃, δΛ̃) of Wade et al. (2014)."""
+    eta = ratio / (1 + ratio) ** 2
+    of_sum = (1 - ratio) / (1 + ratio) * np.polyval([8944, -13272, 1319], eta) / 2638
+    of_difference = np.polyval([3380, 32850, -15910, 1319], eta) / 2638
+    return np.array([tidal_coefficients(ratio), (of_sum + of_difference, of_sum - of_difference)]).transpose(
+        2, 0, 1
+    )
 
 
 def moments(values: Floats, weight: Floats) -> tuple[float, float]:
