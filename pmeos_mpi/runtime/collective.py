@@ -6,8 +6,9 @@ file is shared, so no write has to be matched on the other ranks, and a rank wit
 rest.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+import fcntl
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from numpy.typing import DTypeLike
 from pmeos_mpi.arrays import Arrays
 from pmeos_mpi.runtime.atomic import atomic_path, writing
 from pmeos_mpi.runtime.pool import Pool
+from pmeos_mpi.runtime.signals import terminable
 
 Block = tuple[int, int, Callable[[], Arrays]]
 RowDatasets = Mapping[str, tuple[tuple[int, ...], DTypeLike]]
@@ -52,15 +54,14 @@ def write_file(
         return temporary
 
     def fill_alone() -> None:
-        with writing(path), h5py.File(temporary, "r+", locking=False) as file:
+        with writing(path), _open(temporary, "r+") as file:
             for block in blocks:
                 fill(file, block)
 
     with ExitStack() as unfinished:
         temporary = pool.on_root(begin)
-        # MPI-IO would take the part of a path before a colon for the name of a file system.
-        if pool.size > 1 and h5py.get_config().mpi and ":" not in str(temporary):
-            with h5py.File(temporary, "r+", driver="mpio", comm=pool.comm) as file:
+        if pool.size > 1 and h5py.get_config().mpi and pool.on_root(lambda: _suits_mpi_io(temporary)):
+            with terminable(), h5py.File(temporary, "r+", driver="mpio", comm=pool.comm) as file:
                 pool.map(lambda block: fill(file, block), blocks)
                 file.flush()
         else:
@@ -68,8 +69,25 @@ def write_file(
         pool.on_root(unfinished.close)
 
 
+@contextmanager
+def _open(path: Path, mode: str) -> Iterator[h5py.File]:
+    """Python does the writing, since HDF5's own driver crashes on a full disk."""
+    with path.open(f"{mode[0]}+b") as stream, h5py.File(stream, mode) as file:
+        yield file
+
+
+def _suits_mpi_io(path: Path) -> bool:
+    """MPI-IO takes what stands before a colon for a kind of file system, and on NFS aborts without locks."""
+    try:
+        with path.open("rb+") as file:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return ":" not in str(path)
+
+
 def _lay_out(path: Path, arrays: Arrays, attrs: Attributes, row_datasets: RowDatasets) -> None:
-    with h5py.File(path, "w", locking=False) as file:
+    with _open(path, "w") as file:
         for name, array in arrays.items():
             file[name] = array
         for name, (shape, dtype) in row_datasets.items():

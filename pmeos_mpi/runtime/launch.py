@@ -1,6 +1,9 @@
 """What mpiexec or srun told this process, read without loading MPI."""
 
 import os
+import signal
+import sys
+from typing import Any
 
 # srun comes last: an mpiexec inside a job starts its helpers through srun, so its ranks inherit both.
 # SLURM_NTASKS is not used, as it is also set for a plain command in a batch script.
@@ -22,3 +25,17 @@ def launched_as() -> tuple[int, int]:
 
 def under_srun() -> bool:
     return "SLURM_STEP_NUM_TASKS" in os.environ
+
+
+def end_job_on_early_error() -> None:
+    """Until MPI has started, let an error end this rank by a signal.
+
+    MPICH's mpiexec overlooks a rank that only exits, and would leave the rest waiting for it for ever.
+    """
+
+    def report_and_die(*error: Any) -> None:
+        sys.__excepthook__(*error)
+        signal.raise_signal(signal.SIGKILL)
+
+    if launched_as()[1] > 1:
+        sys.excepthook = report_and_die

@@ -14,6 +14,10 @@ def stop_requested() -> bool:
     return bool(_received)
 
 
+def terminated() -> bool:
+    return signal.SIGTERM in _received
+
+
 @contextmanager
 def catching_signals() -> Iterator[None]:
     """Within this block SIGUSR1, SIGTERM and Ctrl-C only request a stop. A second Ctrl-C exits at once."""
@@ -30,6 +34,22 @@ def catching_signals() -> Iterator[None]:
             # None stands for a handler set outside Python, which cannot be put back.
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
         _received.clear()
+
+
+@contextmanager
+def terminable() -> Iterator[None]:
+    """Let SIGTERM end the process in a block that has nothing to save and may wait on a dead rank."""
+    if (
+        threading.current_thread() is not threading.main_thread()
+        or signal.getsignal(signal.SIGTERM) is not _note
+    ):
+        yield
+        return
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, _note)
 
 
 def _note(number: int, _frame: object) -> None:

@@ -1,11 +1,24 @@
 """The record of a run's progress, and its wording."""
 
+import json
+import time
 from dataclasses import dataclass, field
 from datetime import timedelta
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
+from pmeos_mpi.errors import InputError
+from pmeos_mpi.runtime.lock import is_held
+
 STATUS_FILE = "status.json"
+_RESUMES = "the same command resumes it"
+_ENDINGS = {
+    "done": "done",
+    "stopped": f"stopped at a checkpoint; {_RESUMES}",
+    "failed": "failed; its log says why",
+    "running": f"killed while running; {_RESUMES}",
+}
 
 
 @dataclass
@@ -24,6 +37,29 @@ class StageStatus:
         if self.seconds_left is not None:
             parts.append(f"about {duration(self.seconds_left)} left")
         return ", ".join(parts)
+
+
+def describe_folder(folder: Path) -> str:
+    """The progress of the run in `folder`, and of the parts of a study below it."""
+    paths = [path for depth in ("", "*/", "*/*/") for path in sorted(folder.glob(depth + STATUS_FILE))]
+    if not paths:
+        cause = "no run has started here yet" if folder.is_dir() else "no such folder"
+        raise InputError(f"{folder}: {cause}")
+    return "\n".join(map(_describe_run, paths))
+
+
+def _describe_run(path: Path) -> str:
+    try:
+        record = json.loads(path.read_bytes())
+        live = record["state"] == "running" and is_held(path.parent)
+        facts = [f"workers {record['workers']}", f"updated {duration(time.time() - record['updated'])} ago"]
+        facts += [f"SLURM job {record['slurm_job']}"] if record["slurm_job"] else []
+        lines = [f"{path.parent}: {'running' if live else _ENDINGS[record['state']]} ({', '.join(facts)})"]
+        for stage in record["stages"]:
+            lines.append("  " + StageStatus(**stage | ({} if live else {"seconds_left": None})).describe())
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path}: not a status file that pmeos wrote ({error})") from error
+    return "\n".join(lines)
 
 
 def duration(seconds: float) -> str:

@@ -1,11 +1,15 @@
 """The pool of all MPI ranks. This is the only module that loads MPI."""
 
 import os
+import pickle
+import re
+import signal
 import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from types import TracebackType
 from typing import Any, NoReturn
 
@@ -15,13 +19,25 @@ from pmeos_mpi.arrays import Floats
 from pmeos_mpi.errors import InputError, PmeosError
 from pmeos_mpi.runtime.launch import launched_as, under_srun
 from pmeos_mpi.runtime.pool import Pool, RowFunction, T
+from pmeos_mpi.runtime.signals import terminable, terminated
 
 # How long a rank that has met an error waits to see whether the others have met it too.
 _PATIENCE_SECONDS = 3.0
+# When a rank dies, srun sends the rest SIGTERM, which looks like a request to save, and SIGKILL only much
+# later. So after SIGTERM a rank waits this long for the others, and then takes one of them for dead.
+_TERMINATED_SECONDS = 5.0
 
 
-def load_mpi() -> Any:
-    """mpi4py's `MPI`, initialised."""
+def mpi_library() -> str:
+    """The name and version of the MPI library. Asking does not start MPI, which login nodes may not allow."""
+    version = _load_mpi(initialize=False).Get_library_version()
+    return " ".join(version.strip("\0").splitlines()[0].split())
+
+
+def _load_mpi(initialize: bool) -> Any:
+    import mpi4py
+
+    mpi4py.rc.initialize = initialize
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
@@ -36,7 +52,8 @@ class World(Pool):
     def __init__(self) -> None:
         launched_rank, launched_size = launched_as()
         try:
-            self._mpi = load_mpi()
+            with terminable():
+                self._mpi = _load_mpi(initialize=True)
             self.comm = self._mpi.COMM_WORLD
             if self.comm.size == 1:
                 raise InputError(
@@ -52,8 +69,10 @@ class World(Pool):
         self.rank = self.comm.rank
         self.size = self.workers = self.comm.size
         # Its own communicator, so that a failing rank's barrier never pairs with a healthy rank's.
-        self._failing = self.comm.Dup()
-        self._usual_excepthook, sys.excepthook = sys.excepthook, self._excepthook
+        self._failing, duplicating = self.comm.Idup()
+        self._finish(duplicating)
+        _unlink_shared_memory()
+        sys.excepthook = self._excepthook
 
     def map_rows(self, fn: RowFunction, rows: Floats) -> Floats:
         # Interleaved, because neighbouring rows (walkers at one temperature) cost alike.
@@ -87,30 +106,41 @@ class World(Pool):
             raise
 
     def exit(self, status: int) -> NoReturn:
-        # At the first nonzero status `srun -K` kills the ranks still on their way out, and returns 137.
-        # So only rank 0 gives the status, and it goes last.
+        if status:
+            # At the first nonzero status srun terminates the ranks still on their way out, and returns 143.
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
         _flush()
-        self._mpi.Finalize()
-        if self.is_master() and status and under_srun():
-            time.sleep(1)
-        os._exit(status if self.is_master() else 0)
+        with terminable():
+            self._mpi.Finalize()
+        # Not os._exit: MPICH signs off in an exit handler, without which its mpiexec can return 0.
+        sys.exit(status)
 
     def _outcomes(self, fn: Callable[[Any], Any], tasks: list[Any]) -> list[Any]:
         with self.guarded():
-            share = super()._outcomes(fn, tasks[self.rank :: self.size])
-            self._finish(self.comm.Ibarrier())
-            shares = self.comm.allgather(share)
+            shares = self._allgather(super()._outcomes(fn, tasks[self.rank :: self.size]))
         return [shares[i % self.size][i // self.size] for i in range(len(tasks))]
 
-    @staticmethod
-    def _finish(request: Any, timeout: float = float("inf")) -> bool:
-        """Wait for a request. MPI's own wait spins, starving ranks that share a core and deferring signals."""
-        start = time.monotonic()
+    def _allgather(self, value: Any) -> list[Any]:
+        """mpi4py's `allgather`, which has no form that can be polled."""
+        message = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        sizes = np.full(self.size, len(message))
+        self._finish(self.comm.Iallgather(self._mpi.IN_PLACE, sizes))
+        messages = np.empty(sizes.sum(), np.uint8)
+        self._finish(self.comm.Iallgatherv(message, [messages, sizes]))
+        return [pickle.loads(part.data) for part in np.split(messages, sizes.cumsum()[:-1])]
+
+    def _finish(self, request: Any, timeout: float = float("inf")) -> bool:
+        """Wait for a request. MPI's own wait would spin, starve ranks sharing a core, and defer signals."""
+        start = undisturbed = time.monotonic()
         while not request.Test():
-            waited = time.monotonic() - start
-            if waited > timeout:
+            now = time.monotonic()
+            if now - start > timeout:
                 return False
-            if waited > 0.02:
+            if not terminated():
+                undisturbed = now
+            elif now - undisturbed > _TERMINATED_SECONDS and under_srun():
+                self._abort(f"rank {self.rank} was terminated, and another rank does not answer\n", 1)
+            if now - start > 0.02:
                 time.sleep(2e-4)
             else:
                 os.sched_yield()
@@ -126,18 +156,29 @@ class World(Pool):
             return
         ours = isinstance(error, PmeosError)
         report = f"{error}\n" if ours else "".join(traceback.format_exception(error))
+        self._abort(f"rank {self.rank} of {self.size} failed:\n{report}", getattr(error, "exit_status", 1))
+
+    def _abort(self, report: str, status: int) -> NoReturn:
         with suppress(OSError):  # The log may be on the disk that has filled.
-            sys.stderr.write(f"pmeos: rank {self.rank} of {self.size} failed:\n{report}")
+            sys.stderr.write(f"pmeos: {report}")
         _flush()
         time.sleep(0.2)  # The launcher drops output that it has not yet passed on.
-        self.comm.Abort(getattr(error, "exit_status", 1))
+        self.comm.Abort(status)
+        os._exit(status)  # MPICH's Abort only asks the launcher, and may return.
 
     def _excepthook(
         self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
     ) -> None:
         self._contain(error)
         if self.is_master():
-            self._usual_excepthook(kind, error, trace)
+            sys.__excepthook__(kind, error, trace)
+
+
+def _unlink_shared_memory() -> None:
+    """MPICH 5 names its shared memory after the job. Left by a kill, it would crash the job when requeued."""
+    with suppress(OSError):
+        for name in re.findall(r"/dev/shm/mpich_shm_\w+$", Path("/proc/self/maps").read_text(), re.MULTILINE):
+            os.unlink(name)
 
 
 def _flush() -> None:
