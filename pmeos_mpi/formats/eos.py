@@ -15,7 +15,8 @@ from pmeos_mpi.physics.eos_rows import EosRows, polytrope_rows
 from pmeos_mpi.physics.polytrope import PARAMETERS, TABLE_1
 from pmeos_mpi.physics.stars import MASSES, Stars, solve_stars
 
-BUILT_IN = {**TABLE_1, "DD2": (34.5827, 2.9558, 3.3322, 2.1640)}
+# DD2 is `pmeos eos --fit` on its cold table (Typel et al. 2010; Hempel & Schaffner-Bielich 2010).
+BUILT_IN = {**TABLE_1, "DD2": (34.6444, 3.3852, 3.0814, 2.3397)}
 
 COARSE_KM = 0.05  # the error in radius past which a table is called too coarse
 
@@ -77,9 +78,9 @@ def _table(path: Path) -> Eos:
     if np.isnan(central):
         raise InputError(f"{path}: gives no stable neutron star")
     if central > rows.pressure_dyn_cm2[-1] * 0.9999:
-        warnings.append("The table ends while the mass is still rising, so the maximum mass is a lower bound.")
+        warnings.append("The table ends while the mass is still rising, so the true maximum is higher.")
     if (error := interpolation_error_km(rows)) > COARSE_KM:
-        warnings.append(f"The table is too coarse: radii may be off by {error:.2f} km or more. Use more rows.")
+        warnings.append(f"The table is too coarse: radii may be off by about {error:.2f} km.")
     for warning in warnings:
         logging.getLogger(__name__).warning("%s: %s", path, warning)
     name = path.resolve().parent.name if is_compose(path) and path.is_file() else path.resolve().stem

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from pmeos_mpi.arrays import Floats
 from pmeos_mpi.errors import InputError
-from pmeos_mpi.formats.eos_tables_columns import ENERGY_NAMES, PER_M2, PRESSURE_NAMES, pressure_and_energy
+from pmeos_mpi.formats.eos_tables_columns import PER_M2, pressure_and_energy
 from pmeos_mpi.formats.eos_tables_compose import is_compose, read_compose
 from pmeos_mpi.formats.tables import read_table
 from pmeos_mpi.physics.constants import DYN_PER_CM2, G_PER_CM3, MEV_PER_FM3
@@ -22,7 +22,6 @@ MAX_BYTES = 32 * 2**20
 _FEWEST_ROWS = 8
 # A row with this much less pressure than a less dense one is a mistake, not a phase transition.
 _DEEPEST_DIP = 3.0
-_EXPECTED = (*PRESSURE_NAMES, *ENERGY_NAMES, "pressure_dyn_cm2", "energy_density_g_cm3")
 
 
 def read_eos_table(path: Path | str) -> EosRows:
@@ -33,7 +32,7 @@ def read_eos_table(path: Path | str) -> EosRows:
         pressure, energy, places, notes = read_compose(path)
         pressure, energy, place = pressure * MEV_PER_FM3, energy * MEV_PER_FM3, places.__getitem__
     else:
-        table = read_table(path, expect=_EXPECTED, max_bytes=MAX_BYTES)
+        table = read_table(path, max_bytes=MAX_BYTES)
         (pressure, energy), place = pressure_and_energy(table), table.place
     if len(energy) > MAX_ROWS:
         raise InputError(f"{path}: over the limit of {MAX_ROWS:,} rows for an EoS")
@@ -64,10 +63,14 @@ def _check(path: Path, pressure: Floats, energy: Floats, place: Callable[[int], 
         )
     highest = np.maximum.accumulate(pressure)
     # Below nuclear density, uniform matter may have no pressure at all; a crust takes its place.
-    unbound = np.flatnonzero((pressure <= 0) & ((highest <= 0) | ((density < SATURATION) & (density[0] > 1e7))))
+    unbound = np.flatnonzero(
+        (pressure <= 0) & ((highest <= 0) | ((density < SATURATION) & (density[0] > 1e7)))
+    )
     first = unbound[-1] + 1 if unbound.size else 0
     if len(np.unique(energy[first:])) < _FEWEST_ROWS:
         raise InputError(f"{path}: needs at least {_FEWEST_ROWS} rows of positive pressure")
+    if density[0] > 1.5 * SATURATION and pressure[0] > 1e-2 * energy[0]:
+        raise InputError(f"{path}: starts at {density[0]:.3g} g/cm³, too deep in the core to join a crust on")
     highest = np.maximum.accumulate(pressure[first:])
     if (deep := np.flatnonzero(pressure[first:] * _DEEPEST_DIP < highest)).size:
         low, high = first + deep[0], first + np.searchsorted(highest, highest[deep[0]])

@@ -12,8 +12,8 @@ from pmeos_mpi.errors import InputError
 from pmeos_mpi.formats.tables import TextTable
 from pmeos_mpi.physics.constants import DYN_PER_CM2, G_PER_CM3, MEV_PER_FM3
 
-PRESSURE_NAMES = ("pressure", "press", "pres", "p")
-ENERGY_NAMES = ("energy_density", "total_energy_density", "energy", "edens", "epsilon", "eps", "ε", "e")
+_PRESSURE_NAMES = ("pressure", "press", "pres", "p")
+_ENERGY_NAMES = ("energy_density", "total_energy_density", "energy", "edens", "epsilon", "eps", "ε", "e")
 PER_M2 = 1e6  # in km⁻², like the units below
 
 _HBAR_C_MEV_FM = 197.3269804
@@ -39,7 +39,7 @@ def pressure_and_energy(table: TextTable) -> tuple[Floats, Floats]:
     # Units that follow their names after a space keep a header from being recognised as one.
     glued = [re.sub(r"\s*([\[(].*?[\])])", _unspaced, line).lstrip("# ").split() for line in table.preamble]
     for header in (table.columns, *(words for words in reversed(glued) if len(words) == table.width)):
-        pressure, energy = _find(table, header, PRESSURE_NAMES), _find(table, header, ENERGY_NAMES)
+        pressure, energy = _find(table, header, _PRESSURE_NAMES), _find(table, header, _ENERGY_NAMES)
         if pressure and energy:
             return _named(table, pressure, energy)
     tops = [np.fmax.reduce(table.parse(column)[0]) for column in range(min(table.width, 4))]
@@ -57,7 +57,7 @@ def pressure_and_energy(table: TextTable) -> tuple[Floats, Floats]:
 
 def _indexed_format(table: TextTable) -> tuple[tuple[int, float], tuple[int, float]] | None:
     """LORENE's four columns and LAL's nine both start: index, baryon density, energy density, pressure."""
-    if table.width not in (4, 9) or _find(table, table.columns[:3], PRESSURE_NAMES):
+    if table.width not in (4, 9) or _find(table, table.columns[:3], _PRESSURE_NAMES):
         return None
     index, baryons, energy, pressure = (table.parse(column)[0] for column in range(4))
     top = np.fmax.reduce
@@ -85,9 +85,9 @@ def _find(table: TextTable, header: Sequence[str], names: Sequence[str]) -> tupl
     pattern = re.compile(f"(?:{spellings})({'|'.join(_UNITS)}|)(?:cgs)?")
     keys = (re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) for name in header)
     found = [(column, match[1]) for column, key in enumerate(keys) if (match := pattern.fullmatch(key))]
-    if with_units := [(column, unit) for column, unit in found if unit]:
-        if len({unit for _, unit in with_units}) == len(with_units):  # one quantity in several units
-            return with_units[0]
+    with_units = [(column, unit) for column, unit in found if unit]
+    if with_units and len({unit for _, unit in with_units}) == len(with_units):  # one quantity, several units
+        return with_units[0]
     if len(found) > 1:
         rivals = " and ".join(repr(header[column]) for column, _ in found)
         raise InputError(f"{table.path}: {rivals} could each be the {names[0].replace('_', ' ')}; rename one")
@@ -98,7 +98,9 @@ def _named(table: TextTable, pressure: tuple[int, str], energy: tuple[int, str])
     """With no unit named, only the two usual systems are accepted; the numbers' size tells them apart."""
     values = _numbers(table, (pressure[0], 1.0), (energy[0], 1.0))
     highest = values[1].max()
-    usual = ("dyncm2", "gcm3") if 1e14 < highest < 1e18 else ("mevfm3",) * 2 if 200 < highest < 1e6 else ("",) * 2
+    usual = (
+        ("dyncm2", "gcm3") if 1e14 < highest < 1e18 else ("mevfm3",) * 2 if 200 < highest < 1e6 else ("",) * 2
+    )
     with suppress(KeyError):
         return values[0] * _UNITS[pressure[1] or usual[0]], values[1] * _UNITS[energy[1] or usual[1]]
     raise InputError(f"{table.path}: its units are unclear; put them in the names, like {_EXAMPLE}")

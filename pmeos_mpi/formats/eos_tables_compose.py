@@ -101,6 +101,6 @@ def _numbers(cells: list[str], count: int, place: str) -> list[float]:
 
 
 def _beta_equilibrium(rows: Floats) -> Floats:
-    """Where the lepton chemical potential, which rises with the charge fraction, is zero; else the nearest."""
+    """Where the lepton chemical potential, which rises with the charge fraction, is zero, or nearest."""
     potential = np.maximum.accumulate(rows[:, _Q5])
     return np.array([np.interp(0, potential, column) for column in rows.T])

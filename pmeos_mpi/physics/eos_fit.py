@@ -7,11 +7,15 @@ from scipy.optimize import least_squares
 
 from pmeos_mpi.arrays import Floats
 from pmeos_mpi.errors import InputError
-from pmeos_mpi.physics.eos_rows import SATURATION, EosRows
+from pmeos_mpi.physics.eos_rows import EosRows
 from pmeos_mpi.physics.eos_stars import central_pressure_dyn_cm2
 from pmeos_mpi.physics.pieces import DYN_PER_CM2, G_PER_CM3, LOG_PRESSURE, energy_density
 from pmeos_mpi.physics.polytrope import PARAMETERS
 from pmeos_mpi.physics.polytrope_pieces import polytrope_pieces
+
+# In g/cm³. Below it the model is its fixed crust; rows near the joint would pull Γ1 toward the crust's value,
+# by an amount that depends on where they happen to fall.
+LOWEST_DENSITY = 2e14
 
 _STARTS = [(log_p1, gamma, 3.0, 3.0) for log_p1 in (34.1, 34.5, 34.9) for gamma in (2.5, 4.0)]
 
@@ -19,22 +23,22 @@ _STARTS = [(log_p1, gamma, 3.0, 3.0) for log_p1 in (34.1, 34.5, 34.9) for gamma 
 @dataclass(frozen=True)
 class Fit:
     parameters: tuple[float, ...]
-    residual: float  # Δ, over the rows above nuclear density
+    residual: float  # Δ
 
 
 def fit_polytrope(rows: EosRows) -> Fit:
-    """Levenberg–Marquardt on Eq. 12, over the rows up to the centre of the heaviest star:
+    """Levenberg–Marquardt on Eq. 12, over the core's rows up to the centre of the heaviest star:
 
         Δ² = (1/N) Σ ln²(ε_fit(pᵢ) / εᵢ).
 
     Where no row reaches the last piece, Γ3 is free, and is given Γ2's value.
     """
-    rows = rows[rows.pressure_dyn_cm2 <= central_pressure_dyn_cm2(rows) * 1.0001]
-    core = rows.energy_density_g_cm3 > SATURATION
-    if core.sum() <= len(PARAMETERS):
+    reached = rows.pressure_dyn_cm2 <= central_pressure_dyn_cm2(rows) * 1.0001
+    rows = rows[reached & (rows.energy_density_g_cm3 >= LOWEST_DENSITY)]
+    if len(rows) <= len(PARAMETERS):
         raise InputError(
-            f"only {core.sum()} rows lie between nuclear density and the centre of the heaviest star, "
-            f"too few to fit {len(PARAMETERS)} parameters"
+            f"only {len(rows)} rows lie between {LOWEST_DENSITY:g} g/cm³ and the centre of the heaviest "
+            f"star, too few to fit {len(PARAMETERS)} parameters"
         )
     log_pressure = np.log(rows.pressure_dyn_cm2 * DYN_PER_CM2)
 
@@ -49,4 +53,4 @@ def fit_polytrope(rows: EosRows) -> Fit:
     best = min((least_squares(residuals, start, method="lm") for start in _STARTS), key=lambda fit: fit.cost)
     if not best.jac[:, -1].any():
         best.x[-1] = best.x[-2]
-    return Fit(tuple(best.x.tolist()), float(np.sqrt(np.mean(best.fun[core] ** 2))))
+    return Fit(tuple(best.x.tolist()), float(np.sqrt(np.mean(best.fun**2))))

@@ -35,7 +35,9 @@ def interpolation_error_km(rows: EosRows) -> float:
     ends = (steps[:-1] == 0) | (steps[1:] == 0)
     odd = np.arange(len(rows)) % 2 == 1
     masses = table_stars(rows, []).max_mass[0] * np.array([0.55, 0.7, 0.85])
-    whole, *halves = (table_stars(part, masses).radius_km for part in (rows, rows[ends | odd], rows[ends | ~odd]))
+    whole, *halves = (
+        table_stars(part, masses).radius_km for part in (rows, rows[ends | odd], rows[ends | ~odd])
+    )
     return float(np.nan_to_num(np.abs(np.subtract(halves, whole))).max() / 3)
 
 

@@ -1,9 +1,9 @@
 """A numba type for 16 floats that move together, so that one star's formulae solve 16 stars.
 
-Arithmetic and comparisons work as in NumPy, with numbers broadcast. Each is one LLVM vector instruction, which
-becomes the widest SIMD that the processor has; a loop over stars would depend on the auto-vectoriser's whims.
-Single precision is twice as fast as double, and its rounding is a hundredth of the integrator's own error.
-The functions here exist only inside kernels.
+Arithmetic and comparisons work as in NumPy, with numbers broadcast. Each is one LLVM vector instruction,
+which becomes the widest SIMD that the processor has; a loop over stars would depend on the auto-vectoriser's
+whims. Single precision is twice as fast as double, and its rounding is a hundredth of the integrator's own
+error. The functions here exist only inside kernels.
 """
 
 import math
@@ -12,15 +12,16 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from pmeos_mpi.jit import helper
 
 WIDTH = 16
 
 Lanes = Any  # for annotations
+intrinsic: Any = extending.intrinsic  # whose stubs count the typing context as an argument
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)

@@ -4,9 +4,9 @@ Above the foot (p₀, ε₀) of its piece, the energy density is
 
     ε = (p / p₀)^(1/Γ) [ε₀ + B p₀ ((p / p₀)^(1 − 1/Γ) − 1)].
 
-B = 1 / (Γ − 1) makes this a polytrope, and B = 0 a power law between two rows of a table. The density may jump
-from one piece to the next. The last row marks the highest pressure, and has no width. Pressures and densities
-are in km⁻² and include a factor 4π, which takes it out of every equation.
+B = 1 / (Γ − 1) makes this a polytrope, and B = 0 a power law between two rows of a table. The density may
+jump from one piece to the next. The last row marks the highest pressure, and has no width. Pressures and
+densities are in km⁻² and include a factor 4π, which takes it out of every equation.
 """
 
 import math

@@ -33,6 +33,8 @@ _ROWS = _CRUST + 5  # the bridge, three core pieces and the end
 # The EoS ends past any maximum mass: at this p/ρc² or this density, whichever comes first.
 _LOG_HIGHEST_STIFFNESS = math.log(2.5)
 _LOG_HIGHEST_DENSITY = math.log(6e16 * G_PER_CM3)
+# Parameters that go past this are far outside the box, and would take the solver without end to cross.
+_LOG_ABSURD_PRESSURE = math.log(1e41 * DYN_PER_CM2)
 
 # B = 1 / (Γ − 1) has a pole at 1, though ε has none.
 _LEAST_GAMMA_GAP = 1e-6
@@ -87,7 +89,7 @@ def _add_core(pieces: Floats, log_p1: float, gamma1: float, gamma2: float, gamma
     gammas = (bridge_gamma, gamma1, gamma2, gamma3, gamma3)
     for index in range(len(gammas)):
         _add_piece(pieces, _CRUST + index, feet[index], feet[index + 1], gammas[index])
-    return True
+    return pieces[-1, LOG_PRESSURE] < _LOG_ABSURD_PRESSURE
 
 
 @kernel("void(float64[:, ::1], float64[:, :, ::1])")

@@ -1,12 +1,12 @@
 """The search along an EoS's sequence of stars for its maximum mass, and for the stars of given masses.
 
 Central pressures are nodes of a lattice, even in ln p. A scan of 16 nodes covers the sequence. Cubics through
-the solved stars then say where the peaks and the wanted masses lie, and the nodes there are solved, until each
-lies between neighbouring nodes. That usually takes one more pass of 16 stars.
+the solved stars then say where the peaks and the wanted masses lie, and the nodes there are solved, until
+each lies between neighbouring nodes. That usually takes one more pass of 16 stars.
 
-Where the mass hardly changes along the sequence, as at a peak, a small error in mass is a large one in radius,
-and a dip can hide between the scan's nodes. An EoS with a wanted mass in such a place is solved again, with
-everything finer.
+Where the mass hardly changes along the sequence, as at a peak, a small error in mass is a large one in
+radius, and a dip can hide between the scan's nodes. An EoS with a wanted mass in such a place is solved
+again, with everything finer.
 """
 
 import math
@@ -216,10 +216,16 @@ def _explore(
                 log_central = with_lane(
                     log_central, bottom + spacing * queue[min(count + index, queued - 1)], index
                 )
-            mass, radius, compactness, y = integrate_stars(pieces, log_central, min(fineness, _FINEST_STEPS), tidal)
+            mass, radius, compactness, y = integrate_stars(
+                pieces, log_central, min(fineness, _FINEST_STEPS), tidal
+            )
             for index in range(min(WIDTH, queued - count)):
-                solar = lane(mass, index) / SOLAR_MASS_KM if 0 < lane(radius, index) < _LARGEST_RADIUS else 0.0
-                log_tidal = log_tidal_deformability(lane(compactness, index), lane(y, index)) if tidal else 0.0
+                solar = (
+                    lane(mass, index) / SOLAR_MASS_KM if 0 < lane(radius, index) < _LARGEST_RADIUS else 0.0
+                )
+                log_tidal = (
+                    log_tidal_deformability(lane(compactness, index), lane(y, index)) if tidal else 0.0
+                )
                 _insert(stars, count, queue[count], solar, lane(radius, index), log_tidal)
                 count += 1
 

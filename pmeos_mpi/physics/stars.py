@@ -47,11 +47,11 @@ def solve_stars(
 ) -> Stars:
     """The stars of piecewise polytropes, each a row of (log_p1, gamma1, gamma2, gamma3).
 
-    A mass is taken on the lowest-density branch that reaches it. A row's result does not depend on other rows.
-    `tidal=False` is faster, and leaves Λ as NaN. `curve=True` fills `Stars.curve`, always with its Λ.
+    A mass is taken on the lowest-density branch that reaches it. A row's result does not depend on other
+    rows. `tidal=False` is faster, and leaves Λ as NaN. `curve=True` fills `Stars.curve`, always with its Λ.
 
-    An EoS that fails `min_max_mass` or `max_sound_speed` gets NaN radii. One that fails by far is dropped early,
-    and its maximum mass and sound speed are then lower bounds, which fail the same limit.
+    An EoS that fails `min_max_mass` or `max_sound_speed` gets NaN radii. One that fails by far is dropped
+    early, and its maximum mass and sound speed are then lower bounds, which fail the same limit.
     """
     rows = _numbers(parameters, "parameters", 2)
     if rows.shape[1:] != (len(PARAMETERS),):

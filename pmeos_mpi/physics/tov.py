@@ -2,10 +2,10 @@
 
 The Tolman–Oppenheimer–Volkoff and Love-number equations are integrated outward by classical Runge–Kutta.
 
-- The variable is the depth s = √(ln p_c − ln p). Everything is smooth in it at the centre, and even steps in it
-  lengthen toward the surface, where little mass is left. Steps end on the joints between pieces.
-- The state is r², q = m/r³ and z = y − ε/(q + p), where y = r H′/H is the usual tidal variable. Unlike y, z obeys
-  an equation without the sound speed, and is continuous where the density jumps.
+- The variable is the depth s = √(ln p_c − ln p). Everything is smooth in it at the centre, and even steps in
+  it lengthen toward the surface, where little mass is left. Steps end on the joints between pieces.
+- The state is r², q = m/r³ and z = y − ε/(q + p), where y = r H′/H is the usual tidal variable. Unlike y, z
+  obeys an equation without the sound speed, and is continuous where the density jumps.
 - A series gives the first step, and the envelope is added in closed form once it weighs almost nothing.
 
 Units are those of `pieces`: km, with 4π inside p and ε.
@@ -113,7 +113,9 @@ def log_tidal_deformability(c: float, y: float) -> float:
 
 
 @helper
-def integrate_stars(pieces: Floats, log_central: Lanes, fineness: float, tidal: bool) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def integrate_stars(
+    pieces: Floats, log_central: Lanes, fineness: float, tidal: bool
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """Mass and radius in km, then the compactness and (if `tidal`) y at the foot of the envelope.
 
     Errors fall as the fourth power of `fineness`.

@@ -1,0 +1,34 @@
+"""The figure of `pmeos eos`: pressure against density, and radius and Λ against mass."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from pmeos_mpi.formats.eos import Eos
+
+_LOWEST_DENSITY = 3e13  # g/cm³: the last of the crust
+
+
+def eos_figure(equations: Sequence[Eos]) -> Figure:
+    figure = Figure(figsize=(11, 3.7), layout="constrained")
+    matter, radius, tidal = figure.subplots(1, 3)
+    matter.set(xlabel="Energy density (g/cm³)", ylabel="Pressure (dyn/cm²)", xscale="log", yscale="log")
+    radius.set(xlabel="Radius (km)", ylabel=r"Mass ($M_\odot$)")
+    tidal.set(xlabel=r"Mass ($M_\odot$)", ylabel=r"Tidal deformability $\Lambda$", yscale="log")
+    lines = []
+    for eos, style in zip(equations, cycle(["-", "--", ":"])):
+        rows = eos.rows()
+        rows = rows[rows.energy_density_g_cm3 > _LOWEST_DENSITY]
+        lines += matter.plot(rows.energy_density_g_cm3, rows.pressure_dyn_cm2, style)
+        # Closer together toward the maximum, where the radius falls fast.
+        masses = eos.stars([]).max_mass[0] * (1 - 1e-5 - np.linspace(0.8, 0, 200) ** 2)
+        stars = eos.stars(masses)
+        radius.plot(stars.radius_km[0], masses, style)
+        tidal.plot(masses, stars.tidal_deformability[0], style)
+    for label in matter.legend(lines, [eos.name for eos in equations], frameon=False).get_texts():
+        label.set_parse_math(False)  # a file's name is not TeX
+    for axes in figure.axes:
+        axes.grid(alpha=0.25)
+    return figure
