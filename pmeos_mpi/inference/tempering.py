@@ -1,0 +1,99 @@
+"""ptemcee's parallel-tempered ensemble, evaluated in batches. This is the only module that imports ptemcee.
+
+Its stretch move takes about 200 steps to cross the curved region of allowed EoS. So after each of its steps,
+every walker also tries a jump to a fresh draw from a fixed mixture that was fitted at its temperature
+(independence Metropolis-Hastings), which brings that down to a few.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import ptemcee
+
+from pmeos_mpi.arrays import Arrays, Floats
+from pmeos_mpi.inference.mixtures import Mixture
+
+# Maps (n, dimensions) to (n, 2 + k): ln prior, ln likelihood, and k quantities whose convergence matters too.
+Evaluate = Callable[[Floats], Floats]
+LOG_PRIOR, LOG_LIKELIHOOD, DERIVED = 0, 1, slice(2, None)
+
+_STATE = (
+    "_p0",
+    "_logposterior0",
+    "_loglikelihood0",
+    "nswap",
+    "nswap_accepted",
+    "nprop",
+    "nprop_accepted",
+    "jumps_accepted",
+)
+
+
+class Ensemble(ptemcee.Sampler):
+    """`positions` is (temperatures, walkers, dimensions), and `betas` falls from first to last."""
+
+    def __init__(
+        self, evaluate: Evaluate, betas: Floats, positions: Floats, jumps: list[Mixture], seed: int
+    ) -> None:
+        super().__init__(*positions.shape[1:], None, None, betas=betas, random=np.random.RandomState(seed))
+        self._evaluate_rows, self._jumps = evaluate, jumps
+        self._p0 = np.array(positions, order="C")  # ptemcee updates it through reshaped views
+
+    def reset(self) -> None:
+        """ptemcee's own fails on NumPy 2."""
+        self._time = 0
+        self._logposterior0: Any = None
+        self._loglikelihood0: Any = None
+        self.nswap, self.nswap_accepted, self.jumps_accepted = np.zeros((3, self.ntemps))
+        self.nprop, self.nprop_accepted = np.zeros((2, self.ntemps, self.nwalkers))
+
+    def _evaluate(self, positions: Floats) -> tuple[Floats, Floats]:
+        values = self._evaluate_rows(positions.reshape(-1, self.dim))
+        log_likelihood, log_prior = (
+            values[:, [LOG_LIKELIHOOD, LOG_PRIOR]].T.reshape(2, self.ntemps, -1).copy()
+        )
+        return log_likelihood, log_prior
+
+    def advance(self, steps: int) -> None:
+        for _ in range(steps):
+            self.run_mcmc(iterations=1, storechain=False)
+            self._jump()
+
+    def _jump(self) -> None:
+        uniform = self._random.random_sample((2, self.ntemps, self.nwalkers))
+        proposed = self._random.standard_normal(self._p0.shape)
+        log_ratio = np.empty((self.ntemps, self.nwalkers))
+        for rung, mixture in enumerate(self._jumps):
+            proposed[rung] = mixture.draw(uniform[0, rung], proposed[rung])
+            here, there = mixture.log_density(np.concatenate([self._p0[rung], proposed[rung]])).reshape(2, -1)
+            log_ratio[rung] = here - there
+        log_likelihood, log_prior = self._evaluate(proposed)
+        log_posterior = self._tempered_likelihood(log_likelihood) + log_prior
+        accepted = np.log(uniform[1]) < log_ratio + log_posterior - self._logposterior0
+        self._p0[accepted] = proposed[accepted]
+        self._logposterior0[accepted], self._loglikelihood0[accepted] = (
+            log_posterior[accepted],
+            log_likelihood[accepted],
+        )
+        self.jumps_accepted += accepted.mean(axis=1)
+
+    @property
+    def positions(self) -> Floats:
+        return self._p0
+
+    @property
+    def log_likelihood(self) -> Floats:
+        return self._loglikelihood0
+
+    def state(self) -> Arrays:
+        """Everything that the next step depends on, once a step has been taken."""
+        _, key, position, *_ = self._random.get_state()
+        arrays = {name.strip("_"): np.array(getattr(self, name)) for name in _STATE}
+        return arrays | {"time": np.array(self._time), "random": np.r_[key, position]}
+
+    def restore(self, state: Arrays) -> None:
+        for name in _STATE:
+            setattr(self, name, np.array(state[name.strip("_")], order="C"))
+        self._time = int(state["time"])
+        self._random.set_state(("MT19937", state["random"][:-1].astype(np.uint32), int(state["random"][-1])))

@@ -1,0 +1,29 @@
+"""The short table that ends a run."""
+
+from typing import Any
+
+_WIDTH = 26
+
+
+def _interval(points: list[float], digits: int) -> str:
+    low, median, high = points
+    return f"{median:.{digits}f} [{low:.{digits}f}, {high:.{digits}f}]"
+
+
+def results_table(summary: dict[str, Any]) -> str:
+    methods, truth = summary["methods"].values(), summary.get("truth")
+    rows = [["", *summary["methods"], "truth" if truth else ""]]
+    quantities = [(f"R{mass} [km]", "radius_km", mass, 2) for mass in next(iter(methods))["radius_km"]]
+    for label, name, mass, digits in (
+        *quantities,
+        ("Lambda1.4", "tidal_deformability", "1.4", 0),
+        ("Mmax [Msun]", "max_mass", "", 2),
+    ):
+        values = [each[name][mass] if mass else each[name] for each in (*methods, *filter(None, [truth]))]
+        true = f"{values.pop():.{digits}f}" if truth else ""
+        rows.append([label, *(_interval(points, digits) for points in values), true])
+    rows.append(["information", *(f"{each['information_nats']:.2f} nats" for each in methods)])
+    rows.append(["ESS", *(f"{each['ess']:,}" for each in methods)])
+    events = f"{summary['events']:,} {'simulated ' if summary['simulated'] else ''}events"
+    lines = [(f"{row[0]:<14}" + "".join(f"{cell:<{_WIDTH}}" for cell in row[1:])).rstrip() for row in rows]
+    return "\n".join([f"Medians and 90 % intervals, from {events}", *lines])
