@@ -39,7 +39,7 @@ def fit_relation(
     assert prediction is not None
     lines = [f"Fitted {rows}.", "Root-mean-square error for an EoS left out of the fit:"]
     mix = " + ".join(
-        f"{w:g} R{mass}" for w, mass in zip(prediction.weights, relation.MASSES, strict=True) if w
+        f"{w:.2f} R{mass}" for w, mass in zip(prediction.weights, relation.MASSES, strict=True) if w
     )
     names = [*(f"R{mass}" for mass in relation.MASSES), f"calibrated, from {mix}"]
     for name, weights in zip(names, [*np.eye(4), prediction.weights], strict=True):

@@ -6,6 +6,9 @@ from typing import Annotated
 
 import typer
 
+from pmeos_mpi.runtime.launch import launched_as
+from pmeos_mpi.runtime.signals import catching_signals
+
 JobFile = Annotated[Path, typer.Argument(metavar="JOB", help="A job file; `pmeos init` prints one.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for results and checkpoints.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace another job's result.")]
@@ -13,12 +16,12 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace another jo
 
 def say(text: str) -> None:
     """Print once, not once a rank."""
-    from pmeos_mpi.runtime.launch import launched_as
-
     if launched_as()[0] == 0:
         typer.echo(text)
 
 
+# Signals are caught before the slow imports, so that an early warning from SLURM is not fatal.
+@catching_signals()
 def run(job: JobFile, out: Out, overwrite: Overwrite = False) -> None:
     """Run the whole analysis. Run again, it resumes, or reuses the stages that have not changed."""
     from pmeos_mpi.pipeline import api
@@ -39,6 +42,7 @@ def init() -> None:
     typer.echo((files("pmeos_mpi") / "data/job.toml").read_text(encoding="utf-8"), nl=False)
 
 
+@catching_signals()
 def simulate(job: JobFile, out: Out, overwrite: Overwrite = False) -> None:
     """Write the job's simulated events as DIR/events.h5, which serves as a catalogue."""
     from pmeos_mpi.pipeline import api
@@ -46,6 +50,7 @@ def simulate(job: JobFile, out: Out, overwrite: Overwrite = False) -> None:
     say(f"Simulated events: {api.simulate(job, out, overwrite=overwrite)}")
 
 
+@catching_signals()
 def study(
     file: Annotated[Path, typer.Argument(metavar="STUDY", help="A job file with a [study] table.")],
     out: Out,

@@ -8,7 +8,7 @@ import typer
 
 from pmeos_mpi.cli import doctor, eos, fit_relation, import_bayestack, jobs, results, status, submit
 from pmeos_mpi.errors import PmeosError
-from pmeos_mpi.runtime.launch import launched_as
+from pmeos_mpi.runtime.launch import end_job_on_early_error, launched_as
 from pmeos_mpi.runtime.threads import limit_threads
 
 app = typer.Typer(
@@ -29,6 +29,7 @@ for command in (
 
 def main() -> None:
     limit_threads()
+    end_job_on_early_error()
     rank, ranks = launched_as()
     logging.basicConfig(format="pmeos: %(message)s")
     logging.getLogger("pmeos_mpi").setLevel(logging.WARNING if rank else logging.INFO)

@@ -21,8 +21,9 @@ from pmeos_mpi.inference.weights import effective_size, largest_power, log_sum_e
 from pmeos_mpi.physics.relation import Prediction
 
 # The prior chance that no merger gives a signal (η = 1); η is otherwise flat. Without it, a silent catalogue
-# would be explained by radii so small that every peak lies above the band.
-ALL_SILENT_PRIOR = 0.5
+# would be explained by radii so small that every peak lies where the detectors are deaf. At these odds the
+# radius moves only once the catalogue as a whole shows a signal.
+ALL_SILENT_PRIOR = 0.9
 _PRIOR_DRAWS, _PROPOSAL_DRAWS = 2**14, 2**12
 _TARGET_SIZE = 4000
 _MAX_ROUNDS = 16
@@ -62,8 +63,9 @@ def integrate_curves(
     while True:
         curves = np.r_[curves, new]
         by_share = np.r_[by_share, log_likelihood(new) + np.log(SHARE_WEIGHTS)]
-        by_radius.append(priors.log_parts(new))
-        log_prior = np.r_[log_prior, log_sum_exp(by_radius[-1], axis=0)]
+        shares, log_density = priors.shares_and_log_density(new)
+        by_radius.append(shares)
+        log_prior = np.r_[log_prior, log_density]
         # Every curve is weighed against the mixture of all proposals, whichever drew it.
         log_drawn = np.log(_PRIOR_DRAWS) + log_prior
         for proposal in proposals:
@@ -75,9 +77,15 @@ def integrate_curves(
         proposals.append(_fit_proposal(curves, log_prior - log_drawn, log_signal))
         new = _draw(proposals[-1], _PROPOSAL_DRAWS, len(proposals))
 
-    log_weight = np.hstack(by_radius) - log_drawn
+    def log_sum_by_radius(log_weight: Floats) -> Floats:
+        starts = np.cumsum([shares.shape[1] for shares in by_radius])
+        parts = np.split(np.exp(np.maximum(log_weight - log_weight.max(), -300)), starts[:-1])
+        return log_weight.max() + np.log(sum(map(np.matmul, by_radius, parts)))
+
     # Dividing by the same sum without the events cancels most of its noise, and all of it if they say nothing.
-    log_mean = log_sum_exp(log_weight + log_signal, axis=1) - log_sum_exp(log_weight, axis=1)
+    log_mean = log_sum_by_radius(log_prior - log_drawn + log_signal) - log_sum_by_radius(
+        log_prior - log_drawn
+    )
     log_total = np.logaddexp(np.log(ALL_SILENT_PRIOR), np.log1p(-ALL_SILENT_PRIOR) + log_mean)
 
     weight = normalised(log_prior - log_drawn + log_signal)

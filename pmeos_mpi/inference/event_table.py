@@ -2,12 +2,16 @@
 
     ℓ_i = (1 − η) E[ r_i((f(ℳ) + ε) / (1 + z)) ] + η n_i
 
-Every event adds ln(ℓ_i / n_i) to a table over (ℳ, source-frame f, η). The catalogue's ln L for a curve f(ℳ) is
-then a sum along that curve, at a cost that does not depend on the number of events. Across one event's own
-uncertainty in ℳ, the curve is given the slope that the relation has at that ℳ and f.
+Every event adds ln(ℓ_i / n_i) to a table over (ℳ, source-frame f, η). The catalogue's ln L for a curve f(ℳ)
+is then a sum along that curve, at a cost that does not depend on the number of events.
+
+Across one event's own uncertainty in ℳ, the curve is given the slope that the relation has at that ℳ and f.
+An uncertain redshift makes that span wide, so such events add three more layers to the table: the first and
+second order in the curve's own slope, and the first in its curvature.
 """
 
-from collections.abc import Iterable
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -26,11 +30,14 @@ SOURCE_HZ = Grid(1000.0, 7000.0, 301)
 # Nodes of 1 − η, the share of mergers that give a signal, and the flat prior's weight on each.
 SIGNAL_SHARES = np.array([0.01, 0.04, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99])
 SHARE_WEIGHTS = np.diff(np.r_[0, (SIGNAL_SHARES[1:] + SIGNAL_SHARES[:-1]) / 2, 1])
+# The differences that give the further layers, about as large as an EoS's own; and how many of them are trusted.
+_SLOPE_STEP, _CURVATURE_STEP, _MOST_STEPS = 700.0, 3000.0, 3.0
+_LAYERS_FROM_DIFFERENCES = np.array([[1, 0, 0, 0], [0, 0.5, -0.5, 0], [-1, 0.5, 0.5, 0], [-1, 0, 0, 1]])
 
 
 @kernel(
     "void(f4[:, ::1], f8[::1], f8[::1], f8[:, :, ::1], f8[::1], i8[::1], f8[:, ::1], f8[::1], f8, f8, f8, "
-    "f8[:, ::1])"
+    "f8[:, :, ::1])"
 )
 def _average(
     likelihood: Floats,
@@ -46,9 +53,11 @@ def _average(
     step_hz: float,
     ratio: Floats,
 ) -> None:
-    """E[r_i] / n_i, for each f at the event's mean chirp mass."""
+    """E[r_i] / n_i for each f at the event's mean ℳ; then with the slope up, the slope down, and curved."""
     pyramid = new_pyramid(likelihood.shape[1])
     redshift, mass, mass_error, weight = nodes[0], nodes[1], nodes[2], nodes[3]
+    last = len(source_hz) - 1
+    at_node = np.empty(last + 1)
     for event in range(len(likelihood)):
         # Far below the noise score, the chance of a silent merger takes over.
         _, reach = fill_pyramid(pyramid, likelihood[event], noise_score[event], 1e-4 * noise_score[event])
@@ -56,15 +65,22 @@ def _average(
             if weight[event, node] == 0:
                 continue
             scale = 1 / ((1 + redshift[event, node]) * step_hz)
-            share = weight[event, node] / noise_score[event]
-            for column in range(len(source_hz)):
+            share, away = weight[event, node] / noise_score[event], mass[event, node] - mean_mass[event]
+            for column in range(last + 1):
                 slope = slopes[mass_row[event], column]
-                mean = source_hz[column] + slope * (mass[event, node] - mean_mass[event])
                 variance = (scatter_hz**2 + (slope * mass_error[event, node]) ** 2) * scale**2
                 # The kernel estimate has done part of the smoothing already.
                 variance = max(variance - (bandwidth_hz[event] / step_hz) ** 2, variance / 4)
-                centre = mean * scale - low_hz / step_hz
-                ratio[event, column] += share * gaussian_average(pyramid, centre, variance, reach)
+                centre = (source_hz[column] + slope * away) * scale - low_hz / step_hz
+                at_node[column] = share * gaussian_average(pyramid, centre, variance, reach)
+            shifts_hz = (0.0, _SLOPE_STEP * away, -_SLOPE_STEP * away, _CURVATURE_STEP * away**2)
+            for layer in range(ratio.shape[1]):
+                shift = shifts_hz[layer] / (source_hz[1] - source_hz[0])
+                whole = math.floor(shift)
+                for column in range(last + 1):
+                    below = at_node[np.uint64(min(max(column + whole, 0), last))]
+                    above = at_node[np.uint64(min(max(column + whole + 1, 0), last))]
+                    ratio[event, layer, column] += below + (shift - whole) * (above - below)
 
 
 def relation_slopes(prediction: Prediction) -> Floats:
@@ -85,12 +101,12 @@ def noise_ratios(
     slopes: Floats,
     scatter_hz: float,
 ) -> tuple[Floats, Floats]:
-    """E[r_i] / n_i on SOURCE_HZ, and each event's mean chirp mass."""
+    """E[r_i] / n_i as (events, layers, SOURCE_HZ), and each event's mean chirp mass."""
     likelihood, noise_score = likelihoods(events, band, shrinkage)
     nodes = mass_redshift_nodes(events, population)
-    mass = np.sum(nodes.weight * nodes.mass, axis=1)
-    mass = np.clip(mass, MASSES.low, MASSES.high - 1e-9)
-    ratio = np.zeros((len(events), SOURCE_HZ.points))
+    mass = np.clip(np.sum(nodes.weight * nodes.mass, axis=1), MASSES.low, MASSES.high - 1e-9)
+    layers = 1 if nodes.weight.shape[1] == 1 else len(_LAYERS_FROM_DIFFERENCES)
+    ratio = np.zeros((len(events), layers, SOURCE_HZ.points))
     _average(
         likelihood,
         noise_score,
@@ -109,29 +125,33 @@ def noise_ratios(
 
 
 def tabulate(ratio: Floats, mass: Floats) -> Arrays:
-    """The table's occupied rows, each event shared between the two that enclose its chirp mass."""
+    """The table's occupied rows, as (rows, layers, SOURCE_HZ, shares). An event is shared between two rows."""
     position = (mass - MASSES.low) / MASSES.step
-    below = position.astype(int)
+    below, layers = position.astype(int), ratio.shape[1]
     rows = np.union1d(below, below + 1)
-    table = np.zeros((len(rows), len(SIGNAL_SHARES), SOURCE_HZ.points))
-    shares = SIGNAL_SHARES.astype(np.float32)[:, None]
+    table = np.zeros((len(rows), len(SIGNAL_SHARES), layers, SOURCE_HZ.points))
+    shares = SIGNAL_SHARES.astype(np.float32)[:, None, None]
     excess = (ratio - 1).astype(np.float32)
     for row in np.unique(below):
         here = below == row
         upper = position[here] - row
-        scores = np.log1p(shares * excess[here, None, :])
+        scores = shares * excess[here, None]
         index = np.searchsorted(rows, row)
-        table[index : index + 2] += np.tensordot(np.array([1 - upper, upper], np.float32), scores, 1)
-    return {"rows": rows, "table": table.transpose(0, 2, 1).astype(np.float32, order="C")}
+        table[index : index + 2] += np.tensordot(
+            np.array([1 - upper, upper], np.float32), np.log1p(scores, out=scores), 1
+        )
+    table = _LAYERS_FROM_DIFFERENCES[:layers, :layers] @ table
+    return {"rows": rows, "table": table.transpose(0, 2, 3, 1).astype(np.float32, order="C")}
 
 
-def add_tables(parts: Iterable[Arrays]) -> Arrays:
+def add_tables(parts: Sequence[Arrays]) -> Arrays:
     """The sum of several of `tabulate`'s results, in the same form."""
-    table = np.zeros((MASSES.points, SOURCE_HZ.points, len(SIGNAL_SHARES)))
+    rows = np.unique(np.concatenate([part["rows"] for part in parts]))
+    layers = max(part["table"].shape[1] for part in parts)
+    table = np.zeros((len(rows), layers, SOURCE_HZ.points, len(SIGNAL_SHARES)))
     for part in parts:
-        table[part["rows"]] += part["table"]
-    rows = np.flatnonzero(table.any(axis=(1, 2)))
-    return {"rows": rows, "table": table[rows]}
+        table[np.searchsorted(rows, part["rows"]), : part["table"].shape[1]] += part["table"]
+    return {"rows": rows, "table": table}
 
 
 def event_information(ratio: Floats, mass: Floats, prediction: Prediction, radii: Grid) -> Floats:
@@ -142,32 +162,36 @@ def event_information(ratio: Floats, mass: Floats, prediction: Prediction, radii
         np.abs(SOURCE_HZ.values - np.clip(centre, SOURCE_HZ.low, SOURCE_HZ.high)[:, None]) <= half[:, None]
     )
     count = allowed.sum(axis=1, keepdims=True)
-    posterior = ratio * count / np.sum(ratio, axis=1, where=allowed, keepdims=True)
+    posterior = ratio[:, 0] * count / np.sum(ratio[:, 0], axis=1, where=allowed, keepdims=True)
     return np.sum(posterior * np.log(posterior), axis=1, where=allowed) / count[:, 0]
 
 
-@kernel("void(f8[:, :, ::1], f8[::1], f8[:, ::1], f8, f8, f8[:, ::1])")
+@kernel("void(f8[:, :, :, ::1], f8[::1], f8[:, ::1], f8[:, ::1], f8, f8, f8[:, ::1])")
 def _sum_along(
-    table: Floats, x: Floats, curves: Floats, low_hz: float, step_hz: float, total: Floats
+    table: Floats, x: Floats, slopes: Floats, curves: Floats, low_hz: float, step_hz: float, total: Floats
 ) -> None:
-    points = table.shape[1]
+    points = table.shape[2]
     for row in range(len(table)):
         for curve in range(len(curves)):
-            f_hz = curves[curve, 0] + x[row] * (curves[curve, 1] + x[row] * curves[curve, 2])
-            position = (f_hz - low_hz) / step_hz
+            c0, c1, c2 = curves[curve, 0], curves[curve, 1], curves[curve, 2]
+            position = (c0 + x[row] * (c1 + x[row] * c2) - low_hz) / step_hz
             if not 0 <= position <= points - 1:
                 continue  # no remnant rings there, so it scores what noise does
             first, a, b, c, d = cubic_weights(position, points)
-            near = table[row, first : first + 4]
-            for share in range(table.shape[2]):
-                total[curve, share] += (
-                    a * near[0, share] + b * near[1, share] + c * near[2, share] + d * near[3, share]
-                )
+            steeper = (c1 + 2 * x[row] * c2 - slopes[row, int(position + 0.5)]) / _SLOPE_STEP
+            steeper = min(max(steeper, -_MOST_STEPS), _MOST_STEPS)
+            factors = (1.0, steeper, steeper**2, min(max(c2 / _CURVATURE_STEP, -_MOST_STEPS), _MOST_STEPS))
+            for layer in range(table.shape[1]):
+                near, factor = table[row, layer, first : first + 4], factors[layer]
+                for share in range(table.shape[3]):
+                    total[curve, share] += factor * (
+                        a * near[0, share] + b * near[1, share] + c * near[2, share] + d * near[3, share]
+                    )
 
 
-def log_likelihood(rows: Integers, table: Floats, curves: Floats) -> Floats:
+def log_likelihood(rows: Integers, table: Floats, slopes: Floats, curves: Floats) -> Floats:
     """The catalogue's ln L over that of noise alone, (curves, signal shares)."""
     total = np.zeros((len(curves), len(SIGNAL_SHARES)))
-    x = MASSES.values[rows] - PIVOT_MASS
-    _sum_along(np.array(table, float), x, np.ascontiguousarray(curves), SOURCE_HZ.low, SOURCE_HZ.step, total)
+    x, curves = MASSES.values[rows] - PIVOT_MASS, np.ascontiguousarray(curves)
+    _sum_along(np.array(table, float), x, slopes[rows], curves, SOURCE_HZ.low, SOURCE_HZ.step, total)
     return total

@@ -5,7 +5,6 @@ from typing import Self
 import numpy as np
 
 from pmeos_mpi.arrays import Arrays, Floats
-from pmeos_mpi.inference.weights import log_sum_exp
 
 _COMPONENTS, _FIT_ROUNDS = 16, 12
 # A proposal must reach past what it was fitted to: each component is there twice, at these widths and shares.
@@ -35,8 +34,19 @@ class Mixture:
         products = (offset[:, None] * offset).reshape(-1, len(points))
         return self._terms @ np.concatenate([np.ones((1, len(points))), offset, products])
 
+    def shares_and_log_density(self, points: Floats) -> tuple[Floats, Floats]:
+        """How much of the density at each point each component gives, and ln of that density."""
+        parts = self.log_parts(points)
+        peak = parts.max(axis=0)
+        parts -= peak
+        # In place, and clear of underflow, whose slow path would take most of the time.
+        np.exp(np.maximum(parts, -300, out=parts), out=parts)
+        total = parts.sum(axis=0)
+        parts /= total
+        return parts, peak + np.log(total)
+
     def log_density(self, points: Floats) -> Floats:
-        return log_sum_exp(self.log_parts(points), axis=0)
+        return self.shares_and_log_density(points)[1]
 
     def draw(self, uniform: Floats, normal: Floats) -> Floats:
         """A point for each uniform variate and row of standard normal ones."""
@@ -51,8 +61,7 @@ class Mixture:
         products = (offset[:, :, None] * offset[:, None, :]).reshape(len(points), -1)
         mixture = cls(points[:_COMPONENTS], np.tile(overall / 4, (_COMPONENTS, 1, 1)))
         for _ in range(_FIT_ROUNDS):
-            parts = mixture.log_parts(points)
-            belonging = np.exp(np.maximum(parts - log_sum_exp(parts, axis=0), -60))
+            belonging, _ = mixture.shares_and_log_density(points)
             count = belonging.sum(axis=1)[:, None]
             mean = belonging @ offset / count
             scatter = (belonging @ products / count).reshape(-1, *overall.shape) - mean[:, :, None] * mean[

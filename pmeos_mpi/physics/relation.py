@@ -125,7 +125,12 @@ def _fit_prediction(table: Simulations) -> Prediction:
     """Choose the weights, and size the three errors, by how well each EoS is predicted from the others."""
     # Quarters are as fine as a dozen EoS can tell apart.
     candidates = [np.array(w) / 4 for w in product(range(5), repeat=4) if sum(w) == 4]
-    weights = min(candidates, key=lambda w: float(np.sum(leave_one_out(table, w)[0] ** 2)))
+    residuals_hz = np.array([leave_one_out(table, weights)[0] for weights in candidates])
+    errors = np.array([np.mean(residuals_hz[:, rows] ** 2, axis=1) for rows in table.rows_by_eos()])
+    # Each EoS counts once. The best candidate is partly luck, so take the mean of all within its standard error.
+    best = errors[:, errors.mean(axis=0).argmin()]
+    tied = errors.mean(axis=0) <= best.mean() + best.std(ddof=1) / np.sqrt(len(best))
+    weights = np.mean(candidates, axis=0, where=tied[:, None])
     residual_hz, coefficients = leave_one_out(table, weights)
     jackknife = (len(coefficients) - 1) * np.cov(coefficients.T, bias=True)
     fit = Fit(_least_squares(table, weights).mean, jackknife)

@@ -38,6 +38,8 @@ def _columns(block: SimulatedBlock) -> Arrays:
         columns["redshift"] = measured.redshift
     if block.universe.samples:
         columns["fpeak_samples"] = measured.samples_hz.reshape(len(measured.name), -1)
+        if block.universe.bayes_factors:
+            columns["log_bayes_factor"] = measured.log_bayes_factor
     else:
         columns["fpeak_log_likelihood"] = measured.log_curves
     return {name: values[: block.stop - block.start] for name, values in (columns | truth).items()}

@@ -39,7 +39,7 @@ class Inputs:
     job: Job
     fits: tuple[Fit, ...]
     prediction: Prediction
-    band: Grid = frequency_grid(PAPER_BAND_HZ)
+    band: Grid
     radius_samples: RadiusSamples = field(default_factory=dict)
     constraints: tuple[Constraint, ...] = ()
     compare: tuple[Eos, ...] = ()
@@ -85,7 +85,10 @@ class _Reader:
     def __init__(self, job: Job) -> None:
         built_in = built_in_relation()
         assert built_in.prediction is not None
-        self.job, self.inputs = job, Inputs(job, built_in.fits, built_in.prediction)
+        self.job, self.inputs = (
+            job,
+            Inputs(job, built_in.fits, built_in.prediction, frequency_grid(PAPER_BAND_HZ)),
+        )
         self.problems: list[str] = []
 
     @contextmanager

@@ -88,6 +88,7 @@ class SimulateSettings(Banded):
     silent_share: Annotated[Number, Field(ge=0, le=1)] = 0
     distance_error: Annotated[Number, Field(ge=0, le=1)] = 0
     samples: Annotated[Whole, Field(ge=100, le=20_000)] | None = None
+    bayes_factors: Annotated[bool, Field(strict=True)] = True
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

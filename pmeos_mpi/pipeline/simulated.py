@@ -79,6 +79,7 @@ def simulated_blocks(inputs: Inputs, true_radius_km: Floats, keep: bool = True) 
         settings.amplitude,
         settings.silent_share,
         settings.samples or 0,
+        settings.bayes_factors,
     )
     if settings.median_snr:
         universe = universe.with_median_snr(settings.median_snr, mergers)

@@ -97,7 +97,8 @@ def build_target(
     else:
         found = {"log_likelihood": np.zeros(radii.points)}
         if stack:
-            of_curves = partial(event_table.log_likelihood, stack["rows"], stack["table"])
+            slopes = event_table.relation_slopes(inputs.prediction)
+            of_curves = partial(event_table.log_likelihood, stack["rows"], stack["table"], slopes)
             found = stack | workspace.cached(
                 stage_key("radius_likelihood", stack["rows"], stack["table"], inputs.prediction, radii),
                 lambda: workspace.pool.on_root(

@@ -8,6 +8,7 @@ import numpy as np
 from pmeos_mpi.arrays import Arrays, Floats
 from pmeos_mpi.inference.densities import Grid
 from pmeos_mpi.inference.measurements import Measurements, chirp_mass_error
+from pmeos_mpi.inference.weights import log_sum_exp
 from pmeos_mpi.physics import cosmology
 from pmeos_mpi.physics.relation import chirp_mass
 from pmeos_mpi.simulation import postmerger
@@ -27,6 +28,7 @@ class Universe:
     amplitude: float = 1.0
     silent_share: float = 0.0
     samples: int = 0  # an event; 0 keeps the likelihood curves
+    bayes_factors: bool = True  # whether samples come with theirs
 
     def with_median_snr(self, snr: float, mergers: Survey | Mergers) -> Self:
         """With the amplitude at which the median post-merger SNR, silent mergers apart, is `snr`."""
@@ -61,6 +63,9 @@ class Universe:
         samples_hz = (
             postmerger.draw_samples(curves, self.band, self.samples, rng) if self.samples else np.empty(0)
         )
+        log_bayes_factor = np.full(count, np.nan)
+        if self.samples and self.bayes_factors:
+            log_bayes_factor = log_sum_exp(curves + np.log(self.band.mean_weights), axis=1)
         measured = Measurements(
             name=names,
             chirp_mass=measured_mass,
@@ -69,7 +74,7 @@ class Universe:
             redshift=redshift,
             redshift_error=np.zeros(count),
             distance_fractional_error=np.full(count, distance_error),
-            log_bayes_factor=np.full(count, np.nan),
+            log_bayes_factor=log_bayes_factor,
             samples_hz=samples_hz.ravel(),
             sample_offsets=self.samples * np.arange(count + 1),
             chain_copies=np.ones(count, int),
