@@ -4,9 +4,12 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, Literal
 
 import matplotlib.style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 from pmeos_mpi.runtime.atomic import atomic_path
 
@@ -21,6 +24,13 @@ COLOURS = {
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 NAMES = {"calibrated": "Calibrated", "paper": "Paper method"}
 COLUMN_INCHES, PAGE_INCHES = 3.4, 7.1  # of a two-column journal
+TRUTH: dict[str, Any] = {
+    "color": COLOURS["truth"],
+    "linestyle": ":",
+    "linewidth": 1.1,
+    "label": "Simulated truth",
+}
+MASS_LABEL = r"Mass ($M_\odot$)"
 
 _RC = {
     "font.family": "STIXGeneral",
@@ -59,6 +69,31 @@ def literal(text: object, longest: int = 40) -> str:
     if len(line) > longest:
         line = f"{line[: longest // 2]}…{line[1 - longest // 2 :]}"
     return line.replace("$", r"\$")
+
+
+def radius_label(mass: float | str) -> str:
+    return f"$R_{{{mass}}}$"
+
+
+def log_axis(axes: Axes, name: Literal["x", "y"]) -> None:
+    """With plain numbers and few ticks, which are most of what a figure costs. Call it after plotting."""
+    axes.set(**{f"{name}scale": "log"})
+    axis = axes.xaxis if name == "x" else axes.yaxis
+    low, high = axis.get_view_interval()
+    steps = (1, 2, 3, 5, 7) if high < 8 * low else (1, 3) if high < 200 * low else (1,)
+    axis.set_major_locator(LogLocator(subs=steps, numticks=5 if len(steps) == 1 and name == "x" else 12))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+
+
+def legend_above(figure: Figure, columns: int = 5) -> None:
+    """One legend for all panels, with each label once."""
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns, columnspacing=1.4)
 
 
 def save(figure: Figure, stem: Path) -> Path:
