@@ -20,7 +20,8 @@ lint: $(VENV)/.test
 
 # Needs micromamba, and Debian's slurmctld, slurmd, slurm-client and munge. The tests start and stop SLURM.
 test-cluster: $(CLUSTER)/.ready
-	PATH="$(CURDIR)/$(CLUSTER)/bin:$$PATH" pytest -m "" tests/cluster tests/runtime/test_collective.py $(ARGS)
+	PATH="$(CURDIR)/$(CLUSTER)/bin:$$PATH" OMP_NUM_THREADS=1 \
+		pytest --numprocesses=2 --dist=loadfile -m "" tests/cluster tests/runtime/test_collective.py $(ARGS)
 
 $(VENV)/.run: setup.cfg
 	$(PYTHON) -m venv $(VENV)
@@ -34,5 +35,5 @@ $(VENV)/.test: $(VENV)/.run
 $(CLUSTER)/.ready: environment.yml setup.cfg
 	rm -rf $(CLUSTER)
 	micromamba create --yes --quiet --prefix "$(CURDIR)/$(CLUSTER)" --file environment.yml
-	$(CLUSTER)/bin/python -m pip install --quiet --editable . pytest hypothesis
+	$(CLUSTER)/bin/python -m pip install --quiet --editable . hypothesis pytest pytest-xdist
 	touch $@

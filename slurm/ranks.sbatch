@@ -10,5 +10,10 @@
 #SBATCH --time=01:00:00
 #SBATCH --mem-per-cpu=1G
 
-python benchmarks/ranks.py --ranks "$SLURM_NTASKS" --scratch "${1:?name a folder}" \
+counts=("$SLURM_NTASKS")
+for ((ranks = 2; ranks < SLURM_NTASKS; ranks *= 2)); do
+    counts+=("$ranks")
+done
+
+python benchmarks/ranks.py --ranks "${counts[@]}" --scratch "${1:?name a folder}" \
     --launcher "srun --mpi=${PMEOS_SRUN_MPI:-pmi2} --kill-on-bad-exit=1" "${@:2}"

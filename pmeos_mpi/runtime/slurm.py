@@ -43,9 +43,7 @@ def batch_script(settings: SlurmSettings, arguments: Sequence[str], out: Path, p
         "account": settings.account,
         "qos": settings.qos,
         "signal": f"USR1@{settings.warning_seconds}",
-        # The log is named relative to the folder, as SLURM would expand a % in a full path.
-        "chdir": out,
-        "output": "slurm-%A_%a.log" if parts else "slurm-%j.log",
+        "output": _log_pattern(str(out), "%A_%a" if parts else "%j"),
         "open-mode": "append",
     }
     options = [f"--{name}={value}" for name, value in requested.items() if value is not None]
@@ -59,6 +57,13 @@ def batch_script(settings: SlurmSettings, arguments: Sequence[str], out: Path, p
         stopped=Stopped.exit_status,
         max_requeues=settings.max_requeues,
     )
+
+
+def _log_pattern(folder: str, number: str) -> str:
+    """SLURM expands each % in a log's path, unless the path has a backslash, which then escapes."""
+    if "\\" in folder:
+        return folder.replace("\\", "\\\\") + "/slurm-all.log"
+    return f"{folder.replace('%', '%%')}/slurm-{number}.log"
 
 
 def _directive(option: str) -> str:

@@ -16,16 +16,18 @@ from typing import Any, NoReturn
 import numpy as np
 
 from pmeos_mpi.arrays import Floats
-from pmeos_mpi.errors import InputError, PmeosError
+from pmeos_mpi.errors import InputError, PmeosError, Stopped
 from pmeos_mpi.runtime.launch import launched_as, under_srun
 from pmeos_mpi.runtime.pool import Pool, RowFunction, T
 from pmeos_mpi.runtime.signals import terminable, terminated
 
 # How long a rank that has met an error waits to see whether the others have met it too.
 _PATIENCE_SECONDS = 3.0
+# All ranks reach a stop or a successful end, but a slow disk may hold one of them up.
+_ENDING_SECONDS = 600.0
 # When a rank dies, srun sends the rest SIGTERM, which looks like a request to save, and SIGKILL only much
 # later. So after SIGTERM a rank waits this long for the others, and then takes one of them for dead.
-_TERMINATED_SECONDS = 5.0
+_TERMINATED_SECONDS = 4.0
 
 
 def mpi_library() -> str:
@@ -150,9 +152,10 @@ class World(Pool):
         """Return if this is an orderly end that every rank has reached. Otherwise end the job."""
         # Ranks take turns, so that the first to give up ends the rest before they repeat its message.
         turn = self.rank and 0.5 + self.rank / self.size
+        ending = isinstance(error, Stopped) or (isinstance(error, SystemExit) and not error.code)
         if not isinstance(error, PmeosError | SystemExit):
             time.sleep(turn)
-        elif self._finish(self._failing.Ibarrier(), _PATIENCE_SECONDS + turn):
+        elif self._finish(self._failing.Ibarrier(), _ENDING_SECONDS if ending else _PATIENCE_SECONDS + turn):
             return
         ours = isinstance(error, PmeosError)
         report = f"{error}\n" if ours else "".join(traceback.format_exception(error))

@@ -39,11 +39,11 @@ def program(name, *arguments):
     return [sys.executable, Path(__file__).with_name("programs.py"), name, *arguments]
 
 
-def wait_for(condition, seconds=PATIENCE_SECONDS):
+def wait_for(condition, seconds=PATIENCE_SECONDS, interval=0.02):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still waiting after {seconds} s"
-        time.sleep(0.02)
+        time.sleep(interval)
     return value
 
 

@@ -2,13 +2,13 @@
 
 import itertools
 import json
-import os
 import runpy
 import signal
 import sys
 import time
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -71,6 +71,12 @@ def fail_alone(pool, folder, kind, place):
                 fail(None)
 
 
+def end_apart(pool):
+    with pool.guarded():
+        time.sleep(5 * pool.is_master())
+        sys.exit(0)
+
+
 def work_until_stopped(pool, folder):
     def task(_):
         Path(folder, f"working-{pool.rank}").touch()
@@ -120,15 +126,23 @@ def save_for_ever(_pool, folder):
         Store(folder).save("state", {"count": np.full(100_000, count)})
 
 
-def faulty_pmeos():
-    """The real command, which raises wherever it happens to be when SIGUSR2 arrives."""
+def quick_pmeos():
+    """The real command, with a short chain, a small bank and no figures."""
+    patch("pmeos_mpi.inference.chain.MIN_LENGTH", 2).start()
+    patch("pmeos_mpi.pipeline.targets.BANK_DRAWS", 2**14).start()
+    patch("pmeos_mpi.report.page.write_report", lambda *_: None).start()
 
-    def fail(*_):
-        raise InjectedFault(f"in process {os.getpid()}")
+
+def faulty_pmeos():
+    """The real command, which SIGUSR2 makes raise at the next line of the package that it is found in."""
+
+    def fail(_number, frame):
+        if frame.f_globals.get("__name__", "").startswith("pmeos_mpi."):
+            raise InjectedFault
+        signal.setitimer(signal.ITIMER_REAL, 1e-3)
 
     signal.signal(signal.SIGUSR2, fail)
-    del sys.argv[1]
-    runpy.run_module("pmeos_mpi", run_name="__main__")
+    signal.signal(signal.SIGALRM, fail)
 
 
 def main(name, *arguments):
@@ -143,7 +157,8 @@ def main(name, *arguments):
     pool.exit(status)
 
 
-if sys.argv[1] == "faulty_pmeos":
-    faulty_pmeos()
+if sys.argv[1].endswith("_pmeos"):
+    globals()[sys.argv.pop(1)]()
+    runpy.run_module("pmeos_mpi", run_name="__main__")
 else:
     main(*sys.argv[1:])

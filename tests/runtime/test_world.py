@@ -46,6 +46,10 @@ def test_a_failure_on_one_rank_ends_the_job(tmp_path, kind, place):
     assert launch.output.count("injected\n") == 1
 
 
+def test_a_rank_that_is_slow_to_finish_is_waited_for():
+    assert not run(*mpiexec(2), *program("end_apart"))
+
+
 @pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGTERM, signal.SIGINT])
 @pytest.mark.parametrize("target", ["launcher", "one rank"])
 def test_a_signal_stops_every_rank_with_status_75(tmp_path, number, target):
