@@ -47,11 +47,9 @@ def eos(
         summary |= {"fit_residual": best.residual, "fit_stars": _stars(shown[-1])}
     print(json.dumps(summary, indent=2) if as_json else _text(summary))
     if plot:
-        from pmeos_mpi.report.eos_figure import eos_figure
-        from pmeos_mpi.runtime.atomic import atomic_path
+        from pmeos_mpi.report.eos_figure import save_eos_figure
 
-        with atomic_path(plot) as temporary:
-            eos_figure(shown).savefig(temporary, dpi=200)
+        save_eos_figure(shown, plot)
 
 
 def _stars(eos: Any) -> dict[str, Any]:

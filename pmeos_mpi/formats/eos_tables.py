@@ -55,6 +55,8 @@ def _check(path: Path, pressure: Floats, energy: Floats, place: Callable[[int], 
     density = energy / G_PER_CM3
     if impossible := np.flatnonzero((energy < 0) | ((energy == 0) & (pressure > 0))).tolist():
         raise InputError(*(f"{place(row)}: the energy density is not positive" for row in impossible[:20]))
+    if pressure[len(energy) // 10] > energy[len(energy) // 10]:
+        raise InputError(f"{path}: pressure exceeds energy density at low density; are the columns swapped?")
     if not (SATURATION < density[-1] < 1e20 and 3e-3 < pressure[-1] / energy[-1] < 30):
         raise InputError(
             f"{place(len(energy) - 1)}: the densest row has {density[-1]:.3g} g/cm³ and "

@@ -18,6 +18,8 @@ SATURATION = 2.7e14
 
 # Rows closer than this in ln p are at one pressure; single precision cannot step between them.
 _SAME_PRESSURE = 1e-4
+# With a smaller relative rise in density, they are no jump, only more rows than are needed.
+_LEAST_JUMP = 1e-3
 # Matter at nuclear density with less than this share of a crust's pressure holds itself together.
 _SELF_BOUND = 1e-2
 
@@ -81,8 +83,10 @@ def _monotonic(pressure: Floats, energy: Floats) -> EosRows:
     energy, distinct = np.unique(energy, return_index=True)
     given = pressure[distinct]
     level = np.array(list(accumulate(given, lambda last, p: p if p > last * (1 + _SAME_PRESSURE) else last)))
-    rises = np.diff(level, prepend=0, append=np.inf) > 0
-    rows = EosRows(level, energy)[rises[:-1] | rises[1:]]
+    firsts = np.flatnonzero(np.diff(level, prepend=0))
+    lasts = np.append(firsts[1:], len(level)) - 1
+    jumps = lasts[energy[lasts] > energy[firsts] * (1 + _LEAST_JUMP)]
+    rows = EosRows(level, energy)[np.union1d(firsts, jumps)]
     dips = given < level * (1 - _SAME_PRESSURE)
     if not dips.any():
         return rows

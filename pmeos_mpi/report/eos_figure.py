@@ -2,17 +2,25 @@
 
 from collections.abc import Sequence
 from itertools import cycle
+from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from pmeos_mpi.formats.eos import Eos
+from pmeos_mpi.report.style import PAGE_INCHES, literal, styled
+from pmeos_mpi.runtime.atomic import atomic_path
 
 _LOWEST_DENSITY = 3e13  # g/cm³: the last of the crust
 
 
-def eos_figure(equations: Sequence[Eos]) -> Figure:
-    figure = Figure(figsize=(11, 3.7), layout="constrained")
+def save_eos_figure(equations: Sequence[Eos], path: Path) -> None:
+    with styled(), atomic_path(path) as temporary:
+        _figure(equations).savefig(temporary)
+
+
+def _figure(equations: Sequence[Eos]) -> Figure:
+    figure = Figure(figsize=(PAGE_INCHES, 2.6))
     matter, radius, tidal = figure.subplots(1, 3)
     matter.set(xlabel="Energy density (g/cm³)", ylabel="Pressure (dyn/cm²)", xscale="log", yscale="log")
     radius.set(xlabel="Radius (km)", ylabel=r"Mass ($M_\odot$)")
@@ -27,8 +35,5 @@ def eos_figure(equations: Sequence[Eos]) -> Figure:
         stars = eos.stars(masses)
         radius.plot(stars.radius_km[0], masses, style)
         tidal.plot(masses, stars.tidal_deformability[0], style)
-    for label in matter.legend(lines, [eos.name for eos in equations], frameon=False).get_texts():
-        label.set_parse_math(False)  # a file's name is not TeX
-    for axes in figure.axes:
-        axes.grid(alpha=0.25)
+    figure.legend(lines, [literal(eos.name) for eos in equations], loc="outside upper center", ncols=2)
     return figure

@@ -77,6 +77,7 @@ def changed(column, row, value):
         ("p,pressure,e", [P, P, E], "'p' and 'pressure' could each"),
         ("p,e", [P / 10, E * C2 / 10], "units are unclear"),
         (CSV, [E, P], "no neutron star's core"),
+        ("", [E * C2 * PER_M2, P * PER_M2], "columns swapped"),
         (CSV, [P / 1e4, E], "no neutron star's core"),
         (CSV, [P[:300], E[:300]], "line 301: the densest row"),
         (CSV, [changed(P, 7, np.nan), changed(E, 9, np.inf)], "line 9, .*\n.*line 11, "),

@@ -40,10 +40,10 @@ def with_transition(width):
 
 def test_a_jump_is_the_limit_of_a_thin_ramp():
     jump, *ramps = (
-        table_stars(with_transition(w), [1.4]).tidal_deformability[0, 0] for w in (0, 0.3, 0.05, 0.003)
+        table_stars(with_transition(w), [1.4]).tidal_deformability[0, 0] for w in (0, 0.1, 0.01, 0.001)
     )
     errors = np.abs(np.array(ramps) / jump - 1)
-    assert errors[0] > errors[1] > errors[2]
+    assert errors[0] > 5 * errors[1] > 25 * errors[2]
     assert errors[2] < 2e-5
     assert jump < 0.7 * solve_stars(TABLE_1["SFHx"], [1.4]).tidal_deformability[0, 0]
 
