@@ -14,8 +14,10 @@ def _band(axes: Axes, bands: dict[str, np.ndarray], name: str, kind: str) -> Non
     drawn = bands["share_reaching"] >= LEAST_SHARE
     mass, (lowest, low, median, high, highest) = bands["mass"][drawn], bands[name][drawn].T
     fill = axes.fill_betweenx if name == "radius_km" else axes.fill_between
-    fill(mass, lowest, highest, color=COLOURS[kind], alpha=0.22, label="Prior" if kind == "prior" else None)
-    if kind != "prior":
+    if kind == "prior":
+        fill(mass, lowest, highest, facecolor="0.95", edgecolor=COLOURS[kind], linewidth=0.7, label="Prior")
+    else:
+        fill(mass, lowest, highest, color=COLOURS[kind], alpha=0.25)
         fill(mass, low, high, color=COLOURS[kind], alpha=0.35)
         axes.plot(*_points(name, mass, median), color=COLOURS[kind], linewidth=1, label=NAMES[kind])
 

@@ -27,11 +27,14 @@ def smoothed_histogram(*columns: Floats) -> tuple[list[Floats], Floats]:
     """Bin centres and counts, over the samples' own range, so that a narrow posterior is resolved too."""
     ranges = np.quantile(columns, [0.0005, 0.9995], axis=1).T
     counts, edges = np.histogramdd(columns, _BINS, ranges.tolist())
+    # Scott's rule, on each column's spread at fixed values of the other, which keeps a thin ridge thin.
+    spreads = np.diag(np.linalg.pinv(np.atleast_2d(np.cov(columns)))) ** -0.5
+    widths = spreads * len(columns[0]) ** (-1 / (4 + len(columns))) * _BINS / np.ptp(ranges, axis=1)
     steps = np.arange(_BINS)
-    kernel = np.exp(-0.5 * ((steps[:, None] - steps) / 1.2) ** 2)
-    kernel /= kernel.sum(axis=1, keepdims=True)  # or the density would sag at the prior's edges
-    for _ in columns:
-        counts = (kernel @ counts).T
+    for width in widths.clip(0.7):
+        kernel = np.exp(-0.5 * ((steps[:, None] - steps) / width) ** 2)
+        # Rows sum to 1, or the density would sag at the prior's edges.
+        counts = (kernel / kernel.sum(axis=1, keepdims=True) @ counts).T
     return [(each[1:] + each[:-1]) / 2 for each in edges], counts
 
 
@@ -73,8 +76,9 @@ def corner_figure(result: Result) -> Figure:
         axes = figure.add_subplot(grid[row, column], xlim=limits[column], xticks=ticks[column])
         for method, columns in samples.items():
             if row == column:
-                centres, counts = smoothed_histogram(columns[row])
-                axes.plot(*centres, counts / counts.max(), color=COLOURS[method], label=NAMES[method])
+                (centres,), counts = smoothed_histogram(columns[row])
+                outline = np.pad(centres, 1, "edge"), np.pad(counts / counts.max(), 1)
+                axes.plot(*outline, color=COLOURS[method], label=NAMES[method])
             else:
                 _contours(axes, columns[column], columns[row], COLOURS[method])
         if truths[column]:

@@ -14,6 +14,11 @@ def number(value: float | None, form: str = ".2f") -> str:
     return MISSING if value is None or math.isnan(value) else format(value, form).replace("-", "−")
 
 
+def rounded(value: float) -> str:
+    """To two digits, without an exponent."""
+    return number(float(f"{value:.2g}"), ",.10g")
+
+
 def percent(share: float | None) -> str:
     if share is None or math.isnan(share):
         return MISSING
@@ -40,7 +45,7 @@ def write_page(template: str, folder: Path, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"number": number, "percent": percent, "interval": interval}
+    pages.filters |= {"number": number, "rounded": rounded, "percent": percent, "interval": interval}
     text = pages.get_template(template).render(folder=folder, **values)
     with atomic_path(folder / REPORT_FILE) as temporary:
         temporary.write_text(text, encoding="utf-8")

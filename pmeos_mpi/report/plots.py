@@ -4,6 +4,7 @@ from base64 import b64encode
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,13 +38,15 @@ def _draw(folder: Path, plot: Plot) -> None:
         save(plot.draw(), folder / FIGURES / plot.name)
 
 
-def _remove(folder: Path, names: Iterable[str]) -> None:
-    for path in (folder / FIGURES / f"{name}.{suffix}" for name in names for suffix in ("png", "pdf")):
-        with writing(path):
-            path.unlink(missing_ok=True)
+def _remove_others(folder: Path, patterns: Iterable[str], names: list[str]) -> None:
+    for pattern, suffix in product(patterns, ("png", "pdf")):
+        for path in (folder / FIGURES).glob(f"{pattern}.{suffix}"):
+            if path.stem not in names:
+                with writing(path):
+                    path.unlink()
 
 
 def draw_plots(plots: list[Plot], folder: Path, pool: Pool, possible: Iterable[str] = ()) -> None:
-    """Of the `possible` names, any that is not drawn now is an earlier result's, and is removed."""
+    """A figure whose name fits a `possible` pattern, and is not drawn now, is an earlier result's: it is removed."""
     pool.map(partial(_draw, folder.absolute()), plots)
-    pool.on_root(partial(_remove, folder, set(possible) - {plot.name for plot in plots}))
+    pool.on_root(partial(_remove_others, folder, possible, [plot.name for plot in plots]))

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.ticker import NullLocator
 
 from pmeos_mpi.runtime.atomic import atomic_path
 
@@ -75,25 +76,36 @@ def radius_label(mass: float | str) -> str:
     return f"$R_{{{mass}}}$"
 
 
-def log_axis(axes: Axes, name: Literal["x", "y"]) -> None:
+def log_axis(axes: Axes, name: Literal["x", "y"], most_ticks: int = 6) -> None:
     """With plain numbers and few ticks, which are most of what a figure costs. Call it after plotting."""
     axes.set(**{f"{name}scale": "log"})
     axis = axes.xaxis if name == "x" else axes.yaxis
     low, high = axis.get_view_interval()
-    steps = (1, 2, 3, 5, 7) if high < 8 * low else (1, 3) if high < 200 * low else (1,)
-    axis.set_major_locator(LogLocator(subs=steps, numticks=5 if len(steps) == 1 and name == "x" else 12))
+    decades = 10.0 ** np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)))
+    for steps in (np.arange(1, 10, 0.1), range(1, 10), (1, 2, 5), (1, 3), (1,)):
+        ticks = [tick for tick in np.outer(decades, steps).flat if low <= tick <= high]
+        if len(ticks) <= most_ticks:
+            break
+    ticks = ticks[:: -(-len(ticks) // most_ticks)] if len(ticks) > 1 else [low, high]
+    axis.set_ticks(ticks, [f"{float(f'{tick:.3g}'):,.10g}" for tick in ticks])
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
 
 
 def legend_above(figure: Figure, columns: int = 5) -> None:
-    """One legend for all panels, with each label once."""
+    """One legend for all panels, with each label once and the truth last."""
     entries = {
         label: handle
         for axes in figure.axes
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns, columnspacing=1.4)
+    labels = sorted(entries, key=lambda label: label == TRUTH["label"])
+    figure.legend(
+        [entries[label] for label in labels],
+        labels,
+        loc="outside upper center",
+        ncols=columns,
+        columnspacing=1.4,
+    )
 
 
 def save(figure: Figure, stem: Path) -> Path:
