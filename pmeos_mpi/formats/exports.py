@@ -31,7 +31,10 @@ Files = dict[Path, Callable[[Path], Any]]  # each with the function that writes 
 
 
 def _inert(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    if not isinstance(cell, str):
+        return cell
+    # Python leaves a carriage return unquoted, so what follows it would start a row.
+    return "'" * bool(_FORMULA.match(cell)) + cell.replace("\r", "\n")
 
 
 def csv_text(frame: "pd.DataFrame", header: bool = True) -> str:

@@ -36,13 +36,15 @@ def _information(method: Summary, has_data: bool) -> Finding:
 
 def _relation(found: Summary) -> Finding:
     floor, share = found["relation_floor_km"]["1.6"], found["relation_share_of_interval"]["1.6"]
-    text = f"The error of the f_peak relation would leave R1.6 an interval of {floor:.2g} km after endless events. "
-    if share >= 0.8:
-        text += "More events will hardly narrow it. A better relation would; [relation] error_scale shows by how much."
-        return Finding("The relation’s error limits the result", text)
-    return Finding(
-        "More events would narrow the result", f"{text}That is {percent(share)} of the present width."
+    text = (
+        f"Endless events would still leave R1.6 an interval of about {floor:.2g} km, because the f_peak relation "
+        "has an error and fixes only one combination of the radii. "
     )
+    if share >= 0.8:
+        text += "Try what a better relation would buy with [relation] error_scale, or add [[constraints]]."
+        return Finding("The relation limits the result: more events will hardly narrow it", text)
+    text += f"That is {percent(share)} of the present width."
+    return Finding("More events would narrow the result", text)
 
 
 def _events(found: Summary) -> Iterator[Finding]:
@@ -68,8 +70,8 @@ def _events(found: Summary) -> Iterator[Finding]:
 def _extrapolation(found: Summary, informative: bool) -> Finding:
     events, radii = found["events_outside_fitted_range"], found["posterior_outside_fitted_radii"]
     text = (
-        f"Outside the simulations that it was fitted to lie {percent(events)} of the events, in chirp mass, "
-        f"and {percent(radii)} of the posterior, in radius."
+        f"{percent(events).capitalize()} of the events’ chirp masses and {percent(radii)} of the posterior’s "
+        "radii lie outside the simulations that it was fitted to."
     )
     if informative and max(events, radii) > 0.1:
         text += (

@@ -33,7 +33,7 @@ def _setting_rows(cells: pd.DataFrame) -> tuple[Figure, dict[float, Axes], pd.Da
     panels[0].set_ylim(len(settings) - 0.5, -0.5)
     for axes in panels:
         axes.tick_params(axis="y", length=0)
-        axes.locator_params(axis="x", nbins=3)
+        axes.locator_params(axis="x", nbins=3, steps=[1, 2, 5])
         for row in range(1, len(settings), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="0.95", zorder=0)
     return figure, dict(zip(masses, panels, strict=True)), medians

@@ -100,8 +100,8 @@ def _scaling(cells: pd.DataFrame) -> Parts:
     floors = points[points["mass"] == 1.6].dropna(subset="floor_width_km")
     if len(floors):
         scatter += (
-            " Dashed: the width that the relation’s error leaves after endless events. "
-            "A star marks where it becomes half of the variance."
+            " Dashed: the floor that the relation leaves after endless events. "
+            "A star marks where it takes over."
         )
     plots = [
         Plot(f"scaling_{x}", title, scatter, partial(scaling_figure, points, x))
