@@ -82,7 +82,7 @@ def test_a_signal_saves_the_chain_where_it_stands(stopped):
     assert "effective samples" in status
 
 
-def test_a_full_disk_and_a_closed_folder_lose_nothing(unbroken, stopped, tmp_path):
+def test_a_full_disk_a_closed_folder_and_a_lack_of_locks_lose_nothing(unbroken, stopped, tmp_path):
     out = shutil.copytree(stopped, tmp_path / "out")
     full = run(*with_room(out, 16), *command(unbroken.job, out, 2), status=1)
     (out / "stages/chain").chmod(0o555)
@@ -92,14 +92,8 @@ def test_a_full_disk_and_a_closed_folder_lose_nothing(unbroken, stopped, tmp_pat
         assert output.count(f"cannot write {out}") == output.count(cause) == 1
         assert "Traceback" not in output
 
-    assert "damaged" not in run(*command(unbroken.job, out))
+    assert "damaged" not in run(*without_locks(), *command(unbroken.job, out))
     assert "events" not in stages(out)
-    assert_same_result(out, unbroken.out)
-
-
-def test_a_file_system_without_locks(unbroken, stopped, tmp_path):
-    out = shutil.copytree(stopped, tmp_path / "out")
-    run(*without_locks(), *command(unbroken.job, out))
     assert_same_result(out, unbroken.out)
 
 
@@ -118,7 +112,7 @@ def test_damaged_checkpoints_are_redone(unbroken, stopped, tmp_path):
 def test_a_changed_job_needs_leave_to_overwrite_and_keeps_the_event_integrals(unbroken, tmp_path):
     out = shutil.copytree(unbroken.out, tmp_path / "out")
     job = write_job(
-        tmp_path / "job.toml", "[radii]\nprior = 'radii.csv'\n[eos]\nmin_max_mass = 2.0\n", ess=150
+        tmp_path / "job.toml", "[radii]\nprior = 'radii.csv'\n[eos]\nmin_max_mass = 2.0\n", ess=600
     )
     radii = np.random.default_rng(0).normal(12, 0.7, (2000, 1)) + np.zeros(4)
     np.savetxt(

@@ -26,16 +26,20 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def atomic_path(path: Path | str) -> Iterator[Path]:
-    """Yield a temporary path with the same suffix, which replaces `path` if the block succeeds."""
+def atomic_path(path: Path | str, durable: bool = True) -> Iterator[Path]:
+    """Yield a temporary path with the same suffix, which replaces `path` if the block succeeds.
+
+    A file that is not `durable` does not wait for the disk. It survives a kill, but perhaps not a power cut.
+    """
     path = Path(path)
     temporary = path.with_name(owned_name("tmp", path.suffix))
     try:
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             yield temporary
-            with temporary.open("rb+") as file:
-                os.fsync(file)
+            if durable:
+                with temporary.open("rb+") as file:
+                    os.fsync(file)
             temporary.replace(path)
     except BaseException:
         with suppress(OSError):

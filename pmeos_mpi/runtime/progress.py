@@ -105,7 +105,7 @@ class Progress:
             "stages": [vars(stage) for stage in self._stages],
         }
         # A full disk is reported by the next checkpoint, on every rank.
-        with suppress(RunError), atomic_path(self._path) as temporary:
+        with suppress(RunError), atomic_path(self._path, durable=False) as temporary:
             temporary.write_text(json.dumps(record, indent=1, default=lambda number: number.tolist()))
 
 

@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import logging
+import os
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path, PurePath
@@ -82,7 +83,8 @@ class Store:
                 file[name] = array = np.asarray(array)
                 checksums[name] = zlib.crc32(_bytes_of(array))
             file.attrs["crc32"] = np.bytes_(json.dumps(checksums))
-        with atomic_path(self._path(key)) as temporary:
+        # A new entry torn by a power cut is noticed and redone, but one that replaces another must not be torn.
+        with atomic_path(self._path(key), durable=os.path.exists(self._path(key))) as temporary:
             temporary.write_bytes(image.getbuffer())
 
     def load(self, key: str, names: Iterable[str] | None = None) -> Arrays | None:

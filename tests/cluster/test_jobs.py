@@ -10,7 +10,7 @@ from tests.runtime.launching import PMEOS, run
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("slurm")]
 # One block of events, so that the second rank has none to write.
-JOB = {"events": 30, "methods": ["paper"]}
+JOB = {"events": 30, "ess": 10_000, "methods": ["paper"]}
 
 
 @pytest.fixture(scope="module")

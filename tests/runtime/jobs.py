@@ -9,10 +9,10 @@ import numpy as np
 from tests.runtime.launching import Launch, assert_same_data, program, wait_for
 
 
-def write_job(path, tables="", events=100, ess=100, methods=("calibrated", "paper")):
+def write_job(path, tables="", events=70, ess=500, methods=("calibrated", "paper")):
     path.write_text(
         f"methods = {json.dumps(methods)}\n[simulate]\nevents = {events}\namplitude = 10\n"
-        f"[sampler]\ness = {ess}\nwalkers = 48\n{tables}"
+        f"[sampler]\ness = {ess}\nwalkers = 32\n{tables}"
     )
     return path
 
@@ -32,7 +32,7 @@ def assert_a_failure_ends_the_job(launcher, how, seed, folder):
     """One rank raises or is killed, at a random moment of a job that would go on for long."""
     rng = np.random.default_rng([seed, how == "kill"])
     ranks, out = int(rng.integers(2, 4)), folder / "out"
-    job = write_job(folder / "job.toml", ess=100_000)
+    job = write_job(folder / "job.toml", ess=1_000_000)
     with Launch(*launcher(ranks), *program("faulty_pmeos", "run", job, "--out", out)) as launch:
         launch.until(out.exists)
         time.sleep(rng.exponential(2))

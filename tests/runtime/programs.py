@@ -127,9 +127,10 @@ def save_for_ever(_pool, folder):
 
 
 def quick_pmeos():
-    """The real command, with a short chain, a small bank and no figures."""
-    patch("pmeos_mpi.inference.chain.MIN_LENGTH", 2).start()
-    patch("pmeos_mpi.pipeline.targets.BANK_DRAWS", 2**14).start()
+    """The real command, with fewer draws wherever a job cannot set their number, and no figures."""
+    patch("pmeos_mpi.pipeline.targets.BANK_DRAWS", 2**13).start()
+    patch("pmeos_mpi.pipeline.sampling._ANNEALING_DRAWS", 256).start()
+    patch.multiple("pmeos_mpi.pipeline.summary", _BAND_SAMPLES=100, _PRIOR_SAMPLES=100).start()
     patch("pmeos_mpi.report.page.write_report", lambda *_: None).start()
 
 
