@@ -13,6 +13,7 @@ from pmeos_mpi.formats.study_tables import StudyResult, guard_study, write_study
 from pmeos_mpi.pipeline.analysis import event_blocks
 from pmeos_mpi.pipeline.cells import SMALL_UNIVERSE, reweighted_cell, sampled_cell
 from pmeos_mpi.pipeline.inputs import Inputs, read_inputs
+from pmeos_mpi.pipeline.paper_study import paper_record, with_imported_samples
 from pmeos_mpi.pipeline.simulated import mergers_of
 from pmeos_mpi.pipeline.study_file import Cell, Study
 from pmeos_mpi.pipeline.targets import prior_bank
@@ -27,7 +28,7 @@ CELLS = "cells"
 
 @dataclass(frozen=True)
 class _Task:
-    study_is_sampled: bool
+    sampled: bool
     inputs: Inputs
     events: int
     folder: Path
@@ -36,11 +37,11 @@ class _Task:
 
     @property
     def key(self) -> str:
-        return stage_key("cell", self.study_is_sampled, self.inputs.job.resolved(), self.inputs.hashes)
+        return stage_key("cell", self.sampled, self.inputs.job.resolved(), self.inputs.hashes)
 
     def run(self, workspace: Workspace) -> Arrays:
         # A whole run knows by itself whether it is finished, and also whether its events' files have changed.
-        if self.study_is_sampled:
+        if self.sampled:
             return sampled_cell(workspace, self.inputs, self.folder, self.overwrite)
         return workspace.cached(self.key, partial(reweighted_cell, workspace, self.inputs, self.in_memory))
 
@@ -97,7 +98,8 @@ def _run_cells(workspace: Workspace, tasks: dict[int, _Task], families: list[lis
 
 
 def _table(cells: list[Cell], rows: dict[int, Arrays]) -> pd.DataFrame:
-    labels = pd.DataFrame([cell.labels | {"universe": cell.universe, "cell": cell.name} for cell in cells])
+    labels = pd.DataFrame([cell.labels for cell in cells], index=range(len(cells)))
+    labels = labels.assign(universe=[cell.universe for cell in cells], cell=[cell.name for cell in cells])
     labels = labels.loc[labels.index.repeat([len(rows[index]["mass"]) for index in range(len(cells))])]
     columns = {
         name: np.concatenate([rows[index][name] for index in range(len(cells))]) for name in sorted(rows[0])
@@ -110,7 +112,10 @@ def run_study(
 ) -> pd.DataFrame | None:
     if not 0 <= (part or 0) < parts or (part is None and parts > 1):
         raise InputError(f"--parts {parts} needs a --part from 0 to {parts - 1}")
+    if study.paper:
+        study = pool.on_root(partial(with_imported_samples, study, folder))
     read = pool.on_root(partial(_read_inputs, study))
+    record = study.paper and pool.on_root(partial(paper_record, study, [each for each, _ in read.values()]))
     families = _families(study)
     tasks = {}
     for family in families:
@@ -119,12 +124,10 @@ def run_study(
             inputs, events = read[digest(cell.labels)]
             inputs = replace(inputs, job=cell.job, hashes=dict(inputs.hashes))
             tasks[index] = _Task(
-                study.sampled, inputs, events, folder / CELLS / cell.name, overwrite, len(family) == 1
+                cell.sampled, inputs, events, folder / CELLS / cell.name, overwrite, len(family) == 1
             )
-    settings = [[cell.labels, cell.job.resolved()] for cell in study.first_universe()]
-    identity = digest(
-        study.kind, study.sampled, len(tasks), settings, [inputs.hashes for inputs, _ in read.values()]
-    )
+    settings = [[cell.labels, cell.sampled, cell.job.resolved()] for cell in study.first_universe()]
+    identity = digest(study.kind, len(tasks), settings, [inputs.hashes for inputs, _ in read.values()])
 
     home = folder if part is None else folder / "parts" / str(part)
     with open_workspace(pool, home, quiet, folder / STAGES) as workspace:
@@ -132,12 +135,14 @@ def run_study(
         for inputs, _ in read.values():
             prior_bank(workspace, inputs)
         for task in tasks.values():
-            if task.inputs.catalogue and not study.sampled:
+            if task.inputs.catalogue and not task.sampled:
                 event_blocks(Workspace.quiet(workspace.store, pool), task.inputs, None)  # for their hash
         rows = _run_cells(workspace, tasks, families[part::parts])
         if part is not None:
             return None
         result = StudyResult.collected(study.file.name, study.kind, identity, _table(study.cells, rows))
+        if record:
+            pool.on_root(partial(record.write, folder))
         pool.on_root(partial(write_study, folder, result))
         write_study_report(result, folder, pool)
     return result.overview()

@@ -12,6 +12,8 @@ from pydantic import Field
 
 from pmeos_mpi.errors import InputError, gathering, raise_any
 from pmeos_mpi.pipeline.job import Job, Settings, Whole, any_case, make_job
+from pmeos_mpi.pipeline.paper_files import require_data
+from pmeos_mpi.pipeline.paper_settings import PaperSettings
 from pmeos_mpi.pipeline.settings_file import place, read_settings, validated
 from pmeos_mpi.runtime.slurm_settings import SlurmSettings
 
@@ -21,12 +23,18 @@ Inference = Literal["sampler", "reweight"]
 Keys = tuple[str, ...]
 
 
-class StudySettings(Settings):
-    kind: Annotated[Kind, any_case(Kind)] = "sweep"
+class Plan(Settings):
+    """What the study sets for all its cases, and a case can set for itself."""
+
     universes: Annotated[Whole, Field(ge=1)] = 1
     inference: Annotated[Inference, any_case(Inference)] | None = None
-    sweep: dict[str, Any] = {}
-    cases: list[dict[str, Any]] = []
+    sweep: dict[str, Any] = Field(default_factory=dict)
+
+
+class StudySettings(Plan):
+    kind: Annotated[Kind, any_case(Kind)] = "sweep"
+    cases: list[dict[str, Any]] = Field(default_factory=list)
+    paper: PaperSettings | None = None
 
 
 @dataclass(frozen=True)
@@ -35,14 +43,15 @@ class Cell:
     labels: dict[str, Any]  # its case and swept values
     universe: int
     job: Job
+    sampled: bool  # whether it is a whole run, or only reweights a bank of EoS
 
 
 @dataclass(frozen=True)
 class Study:
     file: Path
     kind: Kind
-    sampled: bool  # whether each cell is a whole run, or only reweights a bank of EoS
     cells: list[Cell]
+    paper: PaperSettings | None = None
 
     @property
     def slurm(self) -> SlurmSettings:
@@ -71,9 +80,12 @@ def _leaves(table: dict[str, Any], above: Keys = ()) -> Iterator[tuple[Keys, Any
 
 
 def _with(settings: Any, keys: Keys, value: Any) -> Any:
+    """A value of false takes the key, or the whole table, away."""
     if not keys:
         return value
     table = settings if isinstance(settings, dict) else {}
+    if value is False and len(keys) == 1 and keys[0] in table:
+        return {key: item for key, item in table.items() if key != keys[0]}
     return table | {keys[0]: _with(table.get(keys[0]), keys[1:], value)}
 
 
@@ -87,19 +99,34 @@ def _label(value: Any) -> Any:
     )
 
 
+def _plan(settings: StudySettings, case: dict[str, Any], file: Path, number: int) -> Plan:
+    """The case's own keys over the study's. Both sweeps apply, and their keys are spelt out."""
+    where: Any = ("study", "cases", number)
+    own = validated(Plan, {key: case[key] for key in Plan.model_fields if key in case}, file, where)
+    sweep = {}
+    for plan, table in ((settings, where[:1]), (own, where)):
+        for keys, values in _leaves(plan.sweep):
+            if not isinstance(values, list) or not values or len(set(map(str, values))) < len(values):
+                raise InputError(f"{place(file, *table, 'sweep', *keys)}: must be a list of different values")
+            sweep[keys] = values
+    return settings.model_copy(update=own.model_dump(exclude_unset=True) | {"sweep": sweep})
+
+
 def load_study(file: Path) -> Study:
     base = read_settings(file)
     if "study" not in base:
         raise InputError(f"{file}: has no [study] table; a single job goes to `pmeos run`")
     settings = validated(StudySettings, base.pop("study"), file, ("study",))
-    sweep = dict(_leaves(settings.sweep))
-    for keys, values in sweep.items():
-        if not isinstance(values, list) or not values or len(set(map(str, values))) < len(values):
-            raise InputError(f"{place(file, 'study', 'sweep', *keys)}: must be a list of different values")
+    if (settings.kind == "paper") != (settings.paper is not None):
+        raise InputError(f"{place(file, 'study')}: kind = 'paper' and [study.paper] each need the other")
+    if settings.paper:
+        require_data(file, [base, settings.model_dump()])
+    cases = settings.cases or [{}]
+    plans = [_plan(settings, case, file, number) for number, case in enumerate(cases)]
     names = [str(case.get("name", number)) for number, case in enumerate(settings.cases, 1)]
     if len(set(names)) < len(names):
         raise InputError(f"{place(file, 'study', 'cases')}: two cases have the same name")
-    count = max(len(names), 1) * math.prod(map(len, sweep.values())) * settings.universes
+    count = sum(math.prod(map(len, plan.sweep.values())) * plan.universes for plan in plans)
     if count > MAX_CELLS:
         raise InputError(f"{place(file, 'study')}: {count:,} cells are over the limit of {MAX_CELLS:,}")
     if settings.kind == "coverage":
@@ -107,31 +134,32 @@ def load_study(file: Path) -> Study:
 
     cells: dict[str, Cell] = {}
     problems: list[str] = []
-    for (name, case), values in product(
-        zip(names or [""], settings.cases or [{}], strict=True), product(*sweep.values())
-    ):
-        swept, job_settings = dict(zip(sweep, values, strict=True)), base
-        for keys, value in (*_leaves({key: case[key] for key in case if key != "name"}), *swept.items()):
+    default = "reweight" if settings.kind in ("coverage", "scaling") else "sampler"
+    named = zip(names or [""], cases, plans, strict=True)
+    settings_of_cells = [(*each, values) for each in named for values in product(*each[2].sweep.values())]
+    for name, case, plan, values in settings_of_cells:
+        swept: dict[Any, Any] = dict(zip(plan.sweep, values, strict=True))
+        job_settings, own = base, {key: case[key] for key in case if key not in ("name", *Plan.model_fields)}
+        for keys, value in (*_leaves(own), *swept.items()):
             job_settings = _with(job_settings, keys, value)
         labels = ({"case": name} if name else {}) | {
             ".".join(keys): _label(value) for keys, value in swept.items()
         }
         with gathering(problems):
             job = make_job(job_settings, file)
+            job = settings.paper.job_of(name, job) if settings.paper else job
             if settings.kind in ("coverage", "scaling") and job.simulate is None:
                 raise InputError(f"{file}: a {settings.kind} study needs [simulate]")
-            for universe in range(1, settings.universes + 1):
-                words = [*labels.values(), *([universe] if settings.universes > 1 else [])]
+            for universe in range(1, plan.universes + 1):
+                words = [*labels.values(), *([universe] if plan.universes > 1 else [])]
                 folder = "_".join(
                     re.sub(r"[^a-z0-9+.]+", "-", str(word).lower())[-40:].strip("-.") for word in words
                 )
                 while not folder or folder in cells:
                     folder += f"{len(cells) + 1}"
+                seeded = job.model_copy(update={"seed": job.seed + universe - 1})
                 cells[folder] = Cell(
-                    folder, labels, universe, job.model_copy(update={"seed": job.seed + universe - 1})
+                    folder, labels, universe, seeded, (plan.inference or default) == "sampler"
                 )
     raise_any(problems)
-    inference = settings.inference or ("reweight" if settings.kind in ("coverage", "scaling") else "sampler")
-    if settings.kind == "paper" and inference != "sampler":
-        raise InputError(f"{place(file, 'study', 'inference')}: the paper's figures need the sampler")
-    return Study(file, settings.kind, inference == "sampler", list(cells.values()))
+    return Study(file, settings.kind, list(cells.values()), settings.paper)
