@@ -3,6 +3,9 @@
 The corner package is not used: it imports pyplot and any ArviZ, which takes longer than the whole report.
 """
 
+from itertools import combinations_with_replacement
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -20,6 +23,7 @@ _PARAMETERS = {
     "gamma3": r"$\Gamma_3$",
 }
 _BINS, _CORNER_SAMPLES = 40, 50_000
+_SPECK = 0.06  # a posterior within this share of both axes gets a ring
 _TRACE_POINTS, _WALKERS_SHOWN = 400, 3
 
 
@@ -44,11 +48,13 @@ def enclosing_levels(density: Floats, shares: list[float]) -> Floats:
     return falling[np.searchsorted(np.cumsum(falling), np.multiply(shares, falling.sum()))]
 
 
-def _contours(axes: Axes, x: Floats, y: Floats, colour: str) -> None:
+def _contours(axes: Axes, x: Floats, y: Floats, colour: str, spans: Floats) -> None:
     centres, counts = smoothed_histogram(x, y)
     levels = np.unique(enclosing_levels(counts, [0.9, 0.5]))
     axes.contourf(*centres, counts.T, [*levels, np.inf], colors=[(colour, 0.15), (colour, 0.4)])
     axes.contour(*centres, counts.T, levels, colors=colour, linewidths=0.7)
+    if all(np.ptp(each) < _SPECK * span for each, span in zip(centres, spans, strict=True)):
+        axes.plot(np.median(x), np.median(y), "o", color=colour, fillstyle="none", markersize=6)
 
 
 def corner_figure(result: Result) -> Figure:
@@ -59,20 +65,25 @@ def corner_figure(result: Result) -> Figure:
         columns = [result.read(f"{method}/posterior/{name}")[rows] for name in _PARAMETERS]
         samples[method] = [*columns, result.read(f"{method}/posterior/radius_km", np.s_[:, 2])[rows]]
     truth = result.summary.get("truth", {})
-    truths = [*map((truth.get("parameters") or {}).get, _PARAMETERS), truth.get("radius_km", {}).get("1.6")]
+    truths: list[Any] = [
+        *map((truth.get("parameters") or {}).get, _PARAMETERS),
+        truth.get("radius_km", {}).get("1.6"),
+    ]
     limits = []
     for index, true in enumerate(truths):
         ends = [end for each in samples.values() for end in np.quantile(each[index], [0.0005, 0.9995])]
         ends += [true] if true else []
         limits.append((min(ends) - 0.02 * np.ptp(ends), max(ends) + 0.02 * np.ptp(ends)))
 
-    figure = Figure(figsize=(0.9 * PAGE_INCHES,) * 2, layout="none")
+    figure = Figure(figsize=(0.9 * PAGE_INCHES,) * 2)
+    figure.set_layout_engine("none")  # fixed margins are quicker
     grid = figure.add_gridspec(5, 5, left=0.1, right=0.985, bottom=0.08, top=0.985, wspace=0.07, hspace=0.07)
+    spans = np.ptp(limits, axis=1)
     ticks = [
         [tick for tick in MaxNLocator(4, steps=[1, 2, 4, 5]).tick_values(*ends) if ends[0] < tick < ends[1]]
-        for ends in np.array(limits) + np.ptp(limits, axis=1)[:, None] * [0.08, -0.08]
+        for ends in np.array(limits) + spans[:, None] * [0.08, -0.08]
     ]
-    for row, column in zip(*np.tril_indices(len(labels)), strict=True):
+    for column, row in combinations_with_replacement(range(len(labels)), 2):
         axes = figure.add_subplot(grid[row, column], xlim=limits[column], xticks=ticks[column])
         for method, columns in samples.items():
             if row == column:
@@ -80,7 +91,7 @@ def corner_figure(result: Result) -> Figure:
                 outline = np.pad(centres, 1, "edge"), np.pad(counts / counts.max(), 1)
                 axes.plot(*outline, color=COLOURS[method], label=NAMES[method])
             else:
-                _contours(axes, columns[column], columns[row], COLOURS[method])
+                _contours(axes, columns[column], columns[row], COLOURS[method], spans[[column, row]])
         if truths[column]:
             axes.axvline(truths[column], **TRUTH)
         if truths[row] and row != column:

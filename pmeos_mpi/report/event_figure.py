@@ -67,7 +67,7 @@ def event_figure(result: Result) -> Figure:
     shares.set(xlim=(0.9, 1.1 * max(result.summary["events"], 2)), ylim=(0, 1.03))
     log_axis(shares, "x", 5)
     shares.yaxis.set_major_formatter(PercentFormatter(1, symbol=" %"))
-    names = [literal(result.read("events/name", row).decode(), 26) for row in rows]
+    names = [literal(bytes(result.read("events/name", row)).decode(), 26) for row in rows]
     named.set_yticks(range(len(rows)), names)
     named.tick_params(axis="y", length=0)
     named.locator_params(axis="x", nbins=4)

@@ -32,7 +32,8 @@ def run_plots(result: Result) -> list[Plot]:
             "corner",
             "Parameters",
             "The piecewise polytrope’s parameters, with p₁ in dyn/cm², and the radius at 1.6 M☉. "
-            "Contours hold 50 and 90 % of the posterior; each density is scaled to its peak.",
+            "Contours hold 50 and 90 % of the posterior; each density is scaled to its peak. "
+            "A ring marks a posterior too narrow to see.",
             partial(corner_figure, result),
         ),
         Plot(

@@ -69,7 +69,7 @@ def _plot_floor(axes: Axes, rows: pd.DataFrame, x: str, colour: str) -> None:
     axes.axhline(found["floor_km"], color=colour, linestyle="--", linewidth=0.7)
     if found["reached"] and not found["at_first"]:
         axes.plot(
-            found[x], TAKEOVER * found["floor_km"], "*", color=colour, markersize=10, mec="white", mew=0.4
+            found[x], TAKEOVER * found["floor_km"], "*", color=colour, markersize=10, mec="black", mew=0.4
         )
 
 

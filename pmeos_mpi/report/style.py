@@ -10,6 +10,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import NullLocator
 
 from pmeos_mpi.runtime.atomic import atomic_path
@@ -43,7 +44,7 @@ _RC = {
     "ytick.labelsize": 8.5,
     "axes.linewidth": 0.6,
     "axes.formatter.useoffset": False,
-    "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "lines.linewidth": 1.3,
     "lines.markersize": 4,
     "patch.linewidth": 0,
