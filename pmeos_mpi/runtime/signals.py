@@ -3,10 +3,11 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_received: set[int] = set()
+_received: dict[int, float] = {}  # when each signal first came
 
 
 def stop_requested() -> bool:
@@ -14,8 +15,9 @@ def stop_requested() -> bool:
     return bool(_received)
 
 
-def terminated() -> bool:
-    return signal.SIGTERM in _received
+def terminated_at() -> float:
+    """When SIGTERM came, by `time.monotonic`; infinity if it has not."""
+    return _received.get(signal.SIGTERM, float("inf"))
 
 
 @contextmanager
@@ -55,4 +57,4 @@ def terminable() -> Iterator[None]:
 def _note(number: int, _frame: object) -> None:
     if number == signal.SIGINT and number in _received:
         os._exit(128 + number)
-    _received.add(number)
+    _received.setdefault(number, time.monotonic())

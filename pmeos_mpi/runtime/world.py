@@ -19,15 +19,15 @@ from pmeos_mpi.arrays import Floats
 from pmeos_mpi.errors import InputError, PmeosError, Stopped
 from pmeos_mpi.runtime.launch import launched_as, under_srun
 from pmeos_mpi.runtime.pool import Pool, RowFunction, T
-from pmeos_mpi.runtime.signals import terminable, terminated
+from pmeos_mpi.runtime.signals import terminable, terminated_at
 
 # How long a rank that has met an error waits to see whether the others have met it too.
 _PATIENCE_SECONDS = 3.0
 # All ranks reach a stop or a successful end, but a slow disk may hold one of them up.
 _ENDING_SECONDS = 600.0
 # When a rank dies, srun sends the rest SIGTERM, which looks like a request to save, and SIGKILL only much
-# later. So after SIGTERM a rank waits this long for the others, and then takes one of them for dead.
-_TERMINATED_SECONDS = 4.0
+# later. So this long after SIGTERM, a rank that is kept waiting takes one of the others for dead.
+_TERMINATED_SECONDS = 5.0
 
 
 def mpi_library() -> str:
@@ -133,14 +133,12 @@ class World(Pool):
 
     def _finish(self, request: Any, timeout: float = float("inf")) -> bool:
         """Wait for a request. MPI's own wait would spin, starve ranks sharing a core, and defer signals."""
-        start = undisturbed = time.monotonic()
+        start = time.monotonic()
         while not request.Test():
             now = time.monotonic()
             if now - start > timeout:
                 return False
-            if not terminated():
-                undisturbed = now
-            elif now - undisturbed > _TERMINATED_SECONDS and under_srun():
+            if now > max(terminated_at() + _TERMINATED_SECONDS, start + 1) and under_srun():
                 self._abort(f"rank {self.rank} was terminated, and another rank does not answer\n", 1)
             if now - start > 0.02:
                 time.sleep(2e-4)

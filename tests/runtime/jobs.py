@@ -37,10 +37,11 @@ def assert_a_failure_ends_the_job(launcher, how, seed, folder):
         launch.until(out.exists)
         time.sleep(rng.exponential(2))
         assert launch.status is None, launch.output
-        start = time.monotonic()
         launch.send(
             signal.SIGKILL if how == "kill" else signal.SIGUSR2, [launch.ranks()[rng.integers(ranks)]]
         )
+        wait_for(lambda: how == "kill" or "failing now" in launch.output)
+        start = time.monotonic()
         assert launch.wait(10) not in (0, 75), launch.output
         wait_for(lambda: not launch.processes(), start + 10 - time.monotonic())
         print(

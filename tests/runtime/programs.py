@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import runpy
 import signal
 import sys
@@ -139,8 +140,9 @@ def faulty_pmeos():
 
     def fail(_number, frame):
         if frame.f_globals.get("__name__", "").startswith("pmeos_mpi."):
+            os.write(2, b"failing now\n")
             raise InjectedFault
-        signal.setitimer(signal.ITIMER_REAL, 1e-3)
+        signal.setitimer(signal.ITIMER_REAL, 5e-3)
 
     signal.signal(signal.SIGUSR2, fail)
     signal.signal(signal.SIGALRM, fail)

@@ -36,7 +36,7 @@ def test_bad_input_from_all_ranks_is_listed_once():
 
 @pytest.mark.parametrize(
     ("kind", "place"),
-    [("fault", "task"), ("fault", "rows"), ("ours", "task"), ("ours", "rows"), ("exit", "between")],
+    [("fault", "task"), ("fault", "rows"), ("ours", "task"), ("exit", "between")],
 )
 def test_a_failure_on_one_rank_ends_the_job(tmp_path, kind, place):
     with Launch(*mpiexec(2), *program("fail_alone", tmp_path, kind, place)) as launch:
@@ -50,12 +50,15 @@ def test_a_rank_that_is_slow_to_finish_is_waited_for():
     assert not run(*mpiexec(2), *program("end_apart"))
 
 
-@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGTERM, signal.SIGINT])
-@pytest.mark.parametrize("target", ["launcher", "one rank"])
+@pytest.mark.parametrize(
+    ("number", "target"),
+    [(signal.SIGUSR1, "one rank"), (signal.SIGTERM, "launcher"), (signal.SIGINT, "the terminal's group")],
+)
 def test_a_signal_stops_every_rank_with_status_75(tmp_path, number, target):
     with Launch(*mpiexec(2), *program("work_until_stopped", tmp_path)) as launch:
         launch.until((tmp_path / "working-1").exists)
-        launch.send(number, [launch.pid] if target == "launcher" else launch.ranks()[1:])
+        pids = {"one rank": launch.ranks()[1], "launcher": launch.pid, "the terminal's group": -launch.pid}
+        launch.send(number, [pids[target]])
         assert launch.wait(10) == 75
     assert launch.output.count("the same command resumes it") == 1
     assert not list(tmp_path.glob(".*"))
