@@ -6,12 +6,10 @@ All solve the same draws from the prior box that reach 1.8 M☉. A peer that is 
 pip install lalsuite==7.26.16 jesterTOV==0.1.1
 """
 
-import os
-import time
-from collections.abc import Callable
 from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
+from timing import one_core, seconds
 
 from pmeos_mpi.arrays import Floats
 from pmeos_mpi.physics import constants
@@ -23,16 +21,6 @@ PEER_DRAWS = 48
 LARGEST_RADIUS_KM = 20  # LALSuite crashes on far larger stars
 
 Peer = tuple[float, Floats]  # seconds an EoS, and R1.4 in km
-
-
-def seconds(work: Callable[[], object], repeats: int) -> float:
-    """The least CPU time of several runs."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def lalsuite(draws: Floats) -> Peer:
@@ -78,8 +66,7 @@ def jester(draws: Floats) -> Peer:
 
 
 def main() -> None:
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    one_core()
     box = np.random.default_rng(2024).uniform(*BOX.T, (4000, 4))
     stars = solve_stars(box)
     draws = box[(stars.max_mass > 1.8) & (stars.radius_km[:, 0] < LARGEST_RADIUS_KM)]

@@ -6,18 +6,11 @@ from typing import Annotated
 
 import typer
 
-from pmeos_mpi.runtime.launch import launched_as
 from pmeos_mpi.runtime.signals import catching_signals
 
 JobFile = Annotated[Path, typer.Argument(metavar="JOB", help="A job file; `pmeos init` prints one.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for results and checkpoints.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace another job's result.")]
-
-
-def say(text: str) -> None:
-    """Print once, not once a rank."""
-    if launched_as()[0] == 0:
-        typer.echo(text)
 
 
 # Signals are caught before the slow imports, so that an early warning from SLURM is not fatal.
@@ -27,14 +20,16 @@ def run(job: JobFile, out: Out, overwrite: Overwrite = False) -> None:
     from pmeos_mpi.pipeline import api
     from pmeos_mpi.report.text import results_table
 
-    say(f"{results_table(api.run(job, out, overwrite=overwrite).summary)}\n\nReport: {out / 'report.html'}")
+    typer.echo(
+        f"{results_table(api.run(job, out, overwrite=overwrite).summary)}\n\nReport: {out / 'report.html'}"
+    )
 
 
 def check(job: JobFile) -> None:
     """Read every input of a job or study, and list every problem."""
     from pmeos_mpi.pipeline import api
 
-    say(f"{job}: no problems; {api.check(job)}")
+    typer.echo(f"{job}: no problems; {api.check(job)}")
 
 
 def init() -> None:
@@ -47,7 +42,7 @@ def simulate(job: JobFile, out: Out, overwrite: Overwrite = False) -> None:
     """Write the job's simulated events as DIR/events.h5, which serves as a catalogue."""
     from pmeos_mpi.pipeline import api
 
-    say(f"Simulated events: {api.simulate(job, out, overwrite=overwrite)}")
+    typer.echo(f"Simulated events: {api.simulate(job, out, overwrite=overwrite)}")
 
 
 @catching_signals()
@@ -64,7 +59,7 @@ def study(
     from pmeos_mpi.pipeline import api
 
     table = api.study(file, out, overwrite=overwrite, part=part, parts=parts)
-    say(
+    typer.echo(
         f"Part {part} is done"
         if table is None
         else f"{table.to_string(index=False)}\n\nReport: {out / 'report.html'}"

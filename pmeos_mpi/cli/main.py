@@ -2,14 +2,18 @@
 
 import logging
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, redirect_stdout
+from io import StringIO
+from typing import Any, NoReturn
 
 import typer
 
 from pmeos_mpi.cli import doctor, eos, fit_relation, import_bayestack, jobs, results, status, submit
-from pmeos_mpi.errors import PmeosError
+from pmeos_mpi.errors import InputError, PmeosError
 from pmeos_mpi.runtime.launch import end_job_on_early_error, launched_as
 from pmeos_mpi.runtime.threads import limit_threads
+
+_USAGE_ERROR: Any = typer.BadParameter.__base__  # which typer does not name
 
 app = typer.Typer(
     help="Infer the neutron-star equation of state from the post-merger signals of many mergers. "
@@ -27,6 +31,16 @@ for command in (
     app.command()(command)
 
 
+def _run_quietly() -> NoReturn:
+    """Only rank 0 prints results, help, or a mistake in the command line."""
+    with redirect_stdout(StringIO()):
+        try:
+            status = app(prog_name="pmeos", standalone_mode=False)
+        except _USAGE_ERROR:
+            status = InputError.exit_status
+    sys.exit(status)
+
+
 def main() -> None:
     limit_threads()
     end_job_on_early_error()
@@ -40,7 +54,7 @@ def main() -> None:
 
             pool = open_pool()
         with pool.guarded() if pool else nullcontext():
-            app(prog_name="pmeos")
+            _run_quietly() if rank else app(prog_name="pmeos")
     except PmeosError as error:
         if rank == 0:
             print(f"pmeos: {error}", file=sys.stderr)

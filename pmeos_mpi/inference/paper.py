@@ -22,6 +22,9 @@ CHIRP_MASS_LAW = (1.33, 0.09)  # Appendix A's p(ℳ), as printed; its p0 is flat
 RADIUS_POINTS = 200
 # The width in ℳ over which the prediction counts as Gaussian, for an event whose r varies by a factor of e.
 _GAUSSIAN_MASS_WIDTH = 0.02
+# The sum is laid out to be exact this far below an event's peak, in ln L; at a radius that the event rules out
+# altogether, the one Gaussian will do.
+_EXACT_DEPTH, _RULED_OUT = 10.0, 1e-12
 
 
 @helper
@@ -50,23 +53,24 @@ def _integrate(
     for event in range(len(ratio)):
         contrast, reach = fill_pyramid(pyramid, ratio[event], 1.0, MIN_RATIO)
         # The mass posterior is split into a Gaussian that each node carries and one that the nodes span.
-        carried = min(mass_error[event], _GAUSSIAN_MASS_WIDTH / math.sqrt(max(contrast, 1.0)))
+        depth = min(max(contrast, 1.0), _EXACT_DEPTH)
+        carried = min(mass_error[event], _GAUSSIAN_MASS_WIDTH / math.sqrt(depth))
         spanned = math.sqrt(max(mass_error[event] ** 2 - carried**2, 0.0))
         spacing = min(1.3 * carried, 1.2 * spanned)
-        nodes = int(reach * spanned / spacing) if spanned > 1e-3 * carried else 0
-        scale = 1 / ((1 + redshift[event]) * step_hz)
-        for node in range(-nodes, nodes + 1):
-            weight = 1.0
-            if nodes:
-                deviations = spacing / spanned
-                weight = deviations * math.exp(-0.5 * (node * deviations) ** 2) / math.sqrt(2 * math.pi)
-            x = mass[event] + node * spacing - PIVOT_MASS
-            for column in range(len(polynomials)):
-                mean, variance = _prediction(polynomials, column, x, carried**2)
-                centre = mean * scale - low_hz / step_hz
-                likelihood[event, column] += weight * gaussian_average(
-                    pyramid, centre, variance * scale**2, reach
-                )
+        nodes = int(math.sqrt(2 * (depth + 9)) * spanned / spacing) if spanned > 1e-3 * carried else 0
+        x, scale = mass[event] - PIVOT_MASS, 1 / ((1 + redshift[event]) * step_hz)
+        for column in range(len(polynomials)):
+            mean, variance = _prediction(polynomials, column, x, mass_error[event] ** 2)
+            total = gaussian_average(pyramid, mean * scale - low_hz / step_hz, variance * scale**2, reach)
+            if nodes and total > _RULED_OUT:
+                total, gap = 0.0, spacing / spanned
+                for node in range(-nodes, nodes + 1):
+                    mean, variance = _prediction(polynomials, column, x + node * spacing, carried**2)
+                    average = gaussian_average(
+                        pyramid, mean * scale - low_hz / step_hz, variance * scale**2, reach
+                    )
+                    total += gap * math.exp(-0.5 * (node * gap) ** 2) / math.sqrt(2 * math.pi) * average
+            likelihood[event, column] = total
 
 
 def prediction_polynomials(fits: tuple[Fit, ...], radii: Grid) -> Floats:
@@ -85,7 +89,7 @@ def event_log_likelihood(events: Events, fpeak_prior: Floats, band: Grid, polyno
     ratio[events.sampled] /= fpeak_prior.astype(np.float32)
     mass, error, _ = weigh_chirp_mass(events.chirp_mass_source, events.chirp_mass_error, CHIRP_MASS_LAW)
     columns = polynomials.reshape(-1, 8)
-    likelihood = np.zeros((len(events), len(columns)))
+    likelihood = np.empty((len(events), len(columns)))
     redshift = np.array(events.redshift, float)
     _integrate(ratio, mass, error, redshift, columns, band.low, band.step, likelihood)
     return np.log(likelihood, out=likelihood).reshape(len(events), *polynomials.shape[:2])

@@ -34,6 +34,7 @@ one_or_more = BeforeValidator(lambda value: [value] if isinstance(value, str) el
 Method = Literal["calibrated", "paper"]
 Network = Literal["O4", "A+", "ET", "CE", "ET+CE"]
 Redshift = Literal["catalogue", "none"]
+DistancePrior = Literal["uniform", "euclidean", "comoving_volume", "source_frame"]
 TrueFrequency = Literal["relation", "exact", "nearest", "smooth"]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Positive = Annotated[Number, Field(gt=0)]
@@ -69,7 +70,7 @@ class EventSettings(Banded):
     fpeak_prior: Text | None = None
     redshift: Annotated[Redshift, any_case(Redshift)] = "catalogue"
     inspiral_label: Text | None = None
-    distance_prior: Text | None = None
+    distance_prior: Annotated[DistancePrior, any_case(DistancePrior)] | None = None
 
 
 class SimulateSettings(Banded):
