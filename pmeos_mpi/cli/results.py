@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pmeos_mpi.cli.jobs import say
 from pmeos_mpi.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ def report(folder: Folder) -> None:
         result = pool.on_root(lambda: _finished_run(folder))
         folder = folder if folder.is_dir() else folder.parent
         write_report(result, folder, pool)
-    say(f"Report: {folder / 'report.html'}")
+    typer.echo(f"Report: {folder / 'report.html'}")
 
 
 def export(
@@ -67,4 +66,6 @@ def export(
     files = open_pool().on_root(
         lambda: exports.export(_finished_run(folder), format, method, out, draws=draws, overwrite=overwrite)
     )
-    say(f"{draws:,} EoS tables, listed in {files[-1]}" if len(files) > 4 else "\n".join(map(str, files)))
+    typer.echo(
+        f"{draws:,} EoS tables, listed in {files[-1]}" if len(files) > 4 else "\n".join(map(str, files))
+    )
