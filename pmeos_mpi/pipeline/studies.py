@@ -123,8 +123,10 @@ def run_study(
             cell = study.cells[index]
             inputs, events = read[digest(cell.labels)]
             inputs = replace(inputs, job=cell.job, hashes=dict(inputs.hashes))
+            # The paper's families share too little to be worth a gigabyte of stages.
+            in_memory = len(family) == 1 or study.paper is not None
             tasks[index] = _Task(
-                cell.sampled, inputs, events, folder / CELLS / cell.name, overwrite, len(family) == 1
+                cell.sampled, inputs, events, folder / CELLS / cell.name, overwrite, in_memory
             )
     settings = [[cell.labels, cell.sampled, cell.job.resolved()] for cell in study.first_universe()]
     identity = digest(study.kind, len(tasks), settings, [inputs.hashes for inputs, _ in read.values()])
@@ -145,4 +147,7 @@ def run_study(
             pool.on_root(partial(record.write, folder))
         pool.on_root(partial(write_study, folder, result))
         write_study_report(result, folder, pool)
+    if study.paper and (runs := [cell.name for cell in study.cells if cell.sampled]):
+        # The rest make sense only as the report combines them.
+        result = replace(result, cells=result.cells[result.cells["cell"].isin(runs)])
     return result.overview()

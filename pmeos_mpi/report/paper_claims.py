@@ -72,12 +72,14 @@ def _shift(run: Run, method: str) -> str:
     before, after = (
         run.points(method, kind)[:, 1] - run.truth_km for kind in ("prior_radius_km", "radius_km")
     )
-    return _listed((np.abs(before) - np.abs(after))[[0, -1]], "km", "+.2f")
+    return _listed((np.abs(before) - np.abs(after))[[0, -1]], "km", "z.2f")
 
 
 def _held(inside: np.ndarray) -> str:
-    missed = [f"{mass}" for mass, held in zip(MASSES, inside, strict=True) if not held]
-    return "all" if not missed else "none" if len(missed) == len(MASSES) else f"all but {', '.join(missed)}"
+    held, missed = (", ".join(map(str, np.array(MASSES)[each])) for each in (inside, ~inside))
+    if not held or not missed:
+        return "all" if held else "none"
+    return f"all but {missed}" if len(missed) < len(held) else f"only {held}"
 
 
 def _radii_held(run: Run, method: str) -> str:
@@ -117,9 +119,11 @@ def _rate(results: PaperResults) -> Found:
     return "our simulation", *[", ".join(f"{count:,.0f} at {rate:g}" for rate, count in events.items())] * 2
 
 
-def _typical_width(prior: str, results: PaperResults) -> Found:
-    rows = results.rows("Bias, nearest", PRIOR, tables.SELECT, tables.AMPLITUDE)
-    rows = rows[(rows[PRIOR] == prior) & (rows[tables.SELECT] == "{}") & (rows[tables.AMPLITUDE] == 1)]
+def _typical_width(case: str, prior: str, results: PaperResults) -> Found:
+    rows = results.rows(case, PRIOR)
+    rows = rows[rows[PRIOR] == prior]
+    for key, plain in ((tables.AMPLITUDE, 1), (tables.SELECT, "{}")):
+        rows = rows[rows[key].isna() | (rows[key] == plain)] if key in rows else rows
     if rows.empty:
         raise MissingCase
     widths = rows.groupby(["method", "mass"])["width_km"].median()
@@ -154,7 +158,7 @@ def _bias(parts: list[tuple[str, float, str]], results: PaperResults) -> Found:
         np.array([table.loc[(m, name, mass), f"{part}_km"] for name, mass, part in parts]) for m in METHODS
     ]
     source = f"{table['source'].iloc[0]}, {table['universes'].min()} universes"
-    return source, *(_listed(each, "km", "+.2f") for each in values)
+    return source, *(_listed(each, "km", "z.2f") for each in values)
 
 
 def _difference(results: PaperResults) -> Found:
@@ -175,39 +179,40 @@ def _third_generation(results: PaperResults) -> Found:
     )
 
 
+_UNIVERSES, _SILENT = "Bias, nearest", "With no signal, and 4,000 samples an event"
+_NOISE = "The paper method takes the samples’ roughness for signal."
 _FOURFOLD = "Eq. 9 counts the prior four times."
 _WEAK = "Our Set C is too weak to narrow the prior."
 CLAIMS = (
-    Claim(
-        "III", "Events in Set C, of those above 1.254 M☉, and in Set D", "357, 157, 200", _counts, "Agrees."
-    ),
+    Claim("III", "Events in Set C; above 1.254 M☉; in Set D", "357, 157, 200", _counts, "Agrees."),
     Claim(
         "V",
         "Detections in four years of A+, at a rate in Gpc⁻³ yr⁻¹",
         "357 at 320",
         _rate,
-        "Our three detectors never rest, and detect every inspiral of network SNR 8.",
+        "Our three detectors are always on; in the paper’s list, some are off at times.",
     ),
     Claim(
         "Abstract, IV.1, IV.3, V",
         "90 % width of the radii: Set C, uniform prior",
         "about 1 km",
         _of(_width, "Set C", "uniform"),
-        f"{_WEAK} The paper’s width may come from louder signals, or from sampling noise taken as signal.",
+        f"{_WEAK} Without the paper’s samples we cannot say how much of its width is signal.",
     ),
     Claim(
         "",
         "The median over universes",
         "",
-        partial(_typical_width, "uniform"),
-        "One universe is no accident.",
+        partial(_typical_width, _UNIVERSES, "uniform"),
+        "As above.",
     ),
+    Claim("", _SILENT, "", partial(_typical_width, "Sampling noise", "uniform"), _NOISE),
     Claim(
         "",
         "With raised signals",
         "",
         _of(_width, "Set C, raised", "uniform"),
-        "Eq. 7 averages the relation’s error away; the calibrated width is that error.",
+        "Eq. 7 averages the relation’s error away, and the calibrated method keeps it.",
     ),
     Claim(
         "Abstract, IV.1, V",
@@ -216,7 +221,15 @@ CLAIMS = (
         _of(_width, "Set C", "riley"),
         f"{_WEAK} Our Riley-like prior is also a stand-in.",
     ),
-    Claim("", "The median over universes", "", partial(_typical_width, "riley"), "As above."),
+    Claim("", "The median over universes", "", partial(_typical_width, _UNIVERSES, "riley"), "As above."),
+    Claim("", _SILENT, "", partial(_typical_width, "Sampling noise", "riley"), _NOISE),
+    Claim(
+        "",
+        "Set B",
+        "",
+        _of(_width, "Set B", "riley"),
+        "Near the paper’s, from events that say next to nothing.",
+    ),
     Claim("", "With no events", "", _of(_width, "No events", "riley"), _FOURFOLD),
     Claim(
         "IV.1", "Stacking narrows the Riley prior: Set C", "34 %", _of(_stack_gain, "Set C", "riley"), _WEAK
@@ -226,7 +239,7 @@ CLAIMS = (
         "The common EoS narrows that further",
         "38 %",
         _of(_common_gain, "Set C", "riley"),
-        "Agrees, but is no information: see the next row.",
+        "The same needs no events: see the next row.",
     ),
     Claim("", "With no events", "", _of(_common_gain, "No events", "riley"), _FOURFOLD),
     Claim(
@@ -241,14 +254,14 @@ CLAIMS = (
         "Stacking narrows the Riley prior: Set B",
         "7 %",
         _of(_stack_gain, "Set B", "riley"),
-        "Set B says next to nothing. Our samples are an earlier release, under a pooled f_peak prior.",
+        "Agrees, though our samples are an earlier release, under a pooled f_peak prior.",
     ),
     Claim(
         "IV.1",
         "The whole analysis narrows it: Set B",
         "50–60 %",
         _of(_whole_gain, "Set B", "riley"),
-        "Near the paper’s, and again no information: see the next row.",
+        "Near the paper’s. It is the prior and the sampling noise, each counted four times.",
     ),
     Claim("", "With no events", "", _of(_whole_gain, "No events", "riley"), _FOURFOLD),
     Claim(
@@ -256,14 +269,14 @@ CLAIMS = (
         "Radii inside their 90 % intervals: Set B, Riley prior",
         "all but 1.8",
         _of(_radii_held, "Set B", "riley"),
-        "Our intervals are wider, and our prior is centred near SFHx.",
+        "The truth is at the edge of the paper method’s intervals, so the prior decides which misses.",
     ),
     Claim(
         "IV.1",
         "Bias of R1.2 to R1.8: Set C, Riley prior",
         "grows with mass",
         partial(_bias, [("Set C", mass, "total") for mass in MASSES]),
-        "By the paper method it does. The truth falls with mass less steeply than the four relations imply.",
+        "Agrees by the paper method: the four relations disagree, and that of R1.8 fits SFHx worst.",
     ),
     Claim(
         "IV.1",
@@ -277,7 +290,7 @@ CLAIMS = (
         "With raised signals",
         "",
         _of(_stack_information, "Set C, raised", "uniform"),
-        "The heavier stars’ relations have smaller errors.",
+        "Agrees.",
     ),
     Claim(
         "IV.1",
@@ -291,24 +304,28 @@ CLAIMS = (
         "With raised signals",
         "",
         _of(_eos_information, "Set C, raised", "uniform"),
-        "The calibrated prediction rests on R1.8, which it therefore measures best.",
+        "Agrees by the paper method, but R1.2 is as low: Eq. 9 narrows the two ends least.",
     ),
     Claim(
         "IV.2",
         "SFHx’s intervals are narrower than SLy4’s: Set B, Riley prior",
         "27 %",
         partial(_eos_ratio, ""),
-        "Both return about the prior, whatever was injected.",
+        "Neither has signal. SFHx’s samples have sampling noise, and our SLy4 curves do not.",
     ),
     Claim(
-        "", "With raised signals", "", partial(_eos_ratio, ", raised"), "SLy4’s higher peaks meet more noise."
+        "",
+        "With raised signals",
+        "",
+        partial(_eos_ratio, ", raised"),
+        "Near the paper’s. SLy4 rings higher, where the detectors are noisier.",
     ),
     Claim(
         "III, IV.2",
         "R.m.s. misfit of the R1.2 and R1.8 relations, or of the calibrated one",
         "less for SFHx; less for R1.2",
         _misfit,
-        "The paper does not print its coefficients; ours are fitted to Vretinaris et al.’s table.",
+        "Agrees, except that R1.8’s relation suits SLy4 best. The paper does not print its coefficients.",
     ),
     Claim(
         "IV.3, V",
@@ -322,7 +339,7 @@ CLAIMS = (
         "The radius likewise: uniform, Riley and Miller priors",
         "inside; outside; outside",
         _by_prior(_radii_held, "Set C", "uniform", "riley", "miller"),
-        "Our bands are wider.",
+        "Our bands are wider. The Miller prior lies above SFHx, and Eq. 9 counts it four times.",
     ),
     Claim(
         "",
@@ -336,7 +353,7 @@ CLAIMS = (
         "Bias of R1.6 in Set C and in Set D, Riley prior",
         "less in Set D",
         partial(_bias, [("Set C", 1.6, "total"), ("Set D", 1.6, "total")]),
-        "The nearest waveform and the relation pull opposite ways, so Set D need not be nearer.",
+        "The nearest waveform adds little: Set C ends only 0.05 M☉ beyond the library.",
     ),
     Claim(
         "V",

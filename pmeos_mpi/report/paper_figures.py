@@ -15,8 +15,19 @@ from pmeos_mpi.report.style import COLOURS, NAMES, PAGE_INCHES, PALETTE, TRUTH, 
 
 SHOWN_MASSES = (1.2, 1.8)
 MASS_LABEL = r"Mass ($M_\odot$)"
+_INJECTED = TRUTH | {"linestyle": "-.", "linewidth": 0.9, "label": "Injected EoS"}
 _DRAWS = 100
 _VISIBLE = 0.01  # of a density's peak
+_FILLS: dict[str, dict] = {
+    "paper": {
+        "facecolor": "none",
+        "edgecolor": COLOURS["paper"],
+        "linewidth": 0.8,
+        "hatch": "///",
+        "zorder": 1.5,
+    },
+    "calibrated": {"color": COLOURS["calibrated"], "alpha": 0.25},
+}
 # Each curve's name, line style, colour, method, group, interval, and divergence from the prior.
 _CURVES = (
     ("Prior", ":", "prior", "paper", "prior_density", "prior_radius_km", None),
@@ -50,6 +61,7 @@ def relation_figure(record: PaperRecord) -> Figure:
                 markersize=3.5 if marker == "^" else 5.5,
                 markeredgecolor="white",
                 markeredgewidth=0.25,
+                zorder=3,
                 label=f"{name}, {len(eos.library_chirp_mass)} SPH simulations",
             )
         axes.axvline(limit, color="black", linestyle="-.", linewidth=0.8)
@@ -76,7 +88,10 @@ def _densities(axes: Axes, run: Run, mass: float) -> None:
         for left, text in cells:
             shade = "#A06E00" if kind == "stacked" else colour  # its own is too pale to read
             axes.text(left, 0.93 - 0.072 * row, text, transform=axes.transAxes, color=shade, size=7.5)
-    axes.plot([run.truth_km[index]] * 2, [0, 1.05], **TRUTH)
+    own = run.result.group("calibrated/prior_density", index)
+    line = {"color": COLOURS["calibrated"], "linewidth": 0.7, "label": "Its prior"}
+    axes.plot(own["radius_km"], own["density"] / own["density"].max(), ":", **line)
+    axes.plot([run.truth_km[index]] * 2, [0, 1.05], **_INJECTED)
     low, high = min(*seen, run.truth_km[index] - 0.1), max(*seen, run.truth_km[index] + 0.1)
     axes.set(xlim=(low, high), ylim=(0, 1.58), yticks=[0, 0.5, 1], xlabel=f"{radius_label(mass)} (km)")
     axes.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5]))
@@ -90,7 +105,7 @@ def radius_figure(runs: list[Run]) -> Figure:
         for axes, mass in zip(panels, SHOWN_MASSES, strict=True):
             _densities(axes, run, mass)
         panels[0].set_ylabel("Density over its peak")
-    legend_above(figure)
+    legend_above(figure, 6)
     return figure
 
 
@@ -108,7 +123,7 @@ def band_figure(pairs: list[tuple[Run, Run]]) -> Figure:
     for (tidal, radius, against), (run, cut) in zip(grid, pairs, strict=True):
         tidal.set_title(heading(run), loc="left")
         for method in METHODS:
-            fill = {"color": COLOURS[method], "alpha": 0.35}
+            fill = _FILLS[method]
             tidal.fill_betweenx(*_band(run, method, "tidal_deformability", (0.05, 0.95)), **fill)
             mass, *bounds = _band(run, method, "radius_km", (0.05, 0.95))
             radius.fill_betweenx(mass, *bounds, label=f"{NAMES[method]}, 90 %", **fill)
@@ -116,9 +131,9 @@ def band_figure(pairs: list[tuple[Run, Run]]) -> Figure:
                 mass, *bounds = _band(each, method, "radius_km", (0.16, 0.84))
                 lines = against.plot(np.transpose(bounds), mass, style, color=COLOURS[method], linewidth=1)
                 lines[0].set_label(f"{each.name}, {NAMES[method].lower()}, 68 %")
-        tidal.plot(run.truth.tidal_deformability, BAND_MASSES, **TRUTH)
+        tidal.plot(run.truth.tidal_deformability, BAND_MASSES, **_INJECTED)
         for axes in (radius, against):
-            axes.plot(run.truth.radius_km, BAND_MASSES, **TRUTH)
+            axes.plot(run.truth.radius_km, BAND_MASSES, **_INJECTED)
             axes.set_xlabel("Radius (km)")
         low, median, high = run.points("paper", "prior_radius_km").T
         bars = {"fmt": "none", "color": COLOURS["prior"], "capsize": 2, "linewidth": 0.8}
@@ -139,9 +154,9 @@ def fit_figure(fits: pd.DataFrame) -> Figure:
         [row["eos"], row["source"], *(number(row[name], ".4f") for name in (*PARAMETERS, "residual"))]
         for row in fits.to_dict("records")
     ]
-    figure = Figure(figsize=(PAGE_INCHES, 0.25 * len(rows) + 0.45))
+    figure = Figure(figsize=(5, 0.25 * len(rows) + 0.45))
     axes = figure.subplots()
-    axes.set(xlim=(-2, 8), ylim=(len(rows) + 0.7, -0.7))
+    axes.set(xlim=(-0.5, 6.5), ylim=(len(rows) + 0.7, -0.7))
     axes.set_axis_off()
     for line, cells in enumerate([head, *rows]):
         for column, text in enumerate(cells):

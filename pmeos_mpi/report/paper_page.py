@@ -18,8 +18,8 @@ from pmeos_mpi.runtime.pool import Pool
 TABLES = "tables"
 _PRIORS = ("uniform", "riley")
 _RADII = (
-    "Medians and 90 % intervals in km, and Kullback–Leibler divergences from the prior in nats. The prior drawn "
-    "is that of Eq. 7; the calibrated method’s divergence is from its own."
+    "Medians and 90 % intervals in km, and Kullback–Leibler divergences from the prior in nats. The grey prior "
+    "is that of Eq. 7; the calibrated method’s, dotted in blue, is the one that the EoS parameters induce."
 )
 _BANDS = (
     "Left and middle: 90 % bands of Set C, with the prior of Eq. 7 as bars. Right: 68 % bounds of Set C against "

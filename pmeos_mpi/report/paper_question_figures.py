@@ -20,10 +20,10 @@ def bias_figure(bias: pd.DataFrame) -> Figure:
     sources = bias.groupby("source", sort=False)
     figure = Figure(figsize=(PAGE_INCHES, 0.3 + 2.4 * len(sources)))
     colours, places = (*PALETTE[2:5], COLOURS["prior"], "black"), np.arange(len(MASSES))
-    grid = figure.subplots(len(sources), bias["set"].nunique() * len(METHODS), sharey="row", squeeze=False)
-    for panels, (source, rows) in zip(grid, sources, strict=True):
-        panels[0].set_title(f"SFHx, {rows['universes'].min()} universes: {source}", loc="left")
+    for place, (source, rows) in zip(figure.add_gridspec(len(sources)), sources, strict=True):
         groups = rows.groupby(["set", "method"], sort=False)
+        panels = place.subgridspec(1, len(groups)).subplots(sharey=True)
+        panels[0].set_title(f"SFHx, {rows['universes'].min()} universes: {source}", loc="left")
         for axes, ((name, method), group) in zip(panels, groups, strict=True):
             for offset, (part, colour) in enumerate(zip(BIAS_PARTS, colours, strict=True), -2):
                 values = (places + 0.16 * offset, group[f"{part}_km"])
@@ -46,12 +46,12 @@ def difference_figure(results: PaperResults, runs: list[Run]) -> Figure:
     for axes, run in zip(panels, runs, strict=True):
         for method in METHODS:
             samples_km = difference_km(results, run.case, method, TRANSITION_MASS)
-            density, edges = np.histogram(samples_km, np.linspace(-5, 5, 51), density=True)
-            axes.stairs(density, edges, color=COLOURS[method], label=NAMES[method], linewidth=1.2)
+            density, edges = np.histogram(samples_km, np.linspace(-6, 6, 81), density=True)
+            axes.plot((edges[1:] + edges[:-1]) / 2, density, color=COLOURS[method], label=NAMES[method])
         axes.axvline(0, color="black", linewidth=0.5)
         axes.set_title(f"{run.name}, {run.eos}:\n{run.source}", size=8.5)
         axes.set_xlim(-4.5, 4.5)
-    panels[0].set_ylabel("Density (1/km)")
+    panels[0].set(ylabel="Density (1/km)", ylim=(0, None))
     figure.supxlabel(f"Cold − post-merger {radius_label(TRANSITION_MASS)} (km)", size=10)
     legend_above(figure)
     return figure

@@ -68,7 +68,7 @@ def _bayes_factors(table: pd.DataFrame) -> list[Row]:
     names = {name: name.removeprefix("log_bayes_factor_") for name in table.filter(like="log_bayes_factor_")}
 
     def values(row: dict) -> Row:
-        others = (f"{eos} {number(row[name])}" for name, eos in names.items() if eos != row["eos"])
+        others = (f"{eos} {number(row[name], 'z.2f')}" for name, eos in names.items() if eos != row["eos"])
         return {NAMES[row["method"]]: ", ".join(others)}
 
     return _side_by_side(table, _events, values)
@@ -76,9 +76,14 @@ def _bayes_factors(table: pd.DataFrame) -> list[Row]:
 
 def _bias(table: pd.DataFrame) -> list[Row]:
     return [
-        {"Set": row["set"], "Signals": f"×{row['amplitude']:g}", "Method": NAMES[row["method"]]}
+        {
+            "Set": row["set"],
+            "Signals": f"×{row['amplitude']:g}",
+            "Universes": f"{row['universes']}",
+            "Method": NAMES[row["method"]],
+        }
         | {
-            name: f"{number(row[f'{part}_km'], '+z.2f')} ± {number(row[f'{part}_error_km'])}"
+            name: f"{number(row[f'{part}_km'], '+z.3f')} ± {number(row[f'{part}_error_km'], '.3f')}"
             for part, name in BIAS_NAMES.items()
         }
         for row in table[table["mass"] == _MASS].to_dict("records")

@@ -95,8 +95,11 @@ def bias(results: PaperResults) -> pd.DataFrame:
     keys = [SELECT, AMPLITUDE, "method", "mass", "universe"]
 
     def errors(case: str, prior: str) -> pd.Series:
-        rows = results.rows(f"Bias, {case}", PRIOR, SELECT, AMPLITUDE)
-        return rows[rows[PRIOR] == prior].set_index(keys)["error_km"]
+        names = (f"Bias, {case}", f"Bias, {case}, raised")
+        if not (found := available(partial(results.rows, name, PRIOR, SELECT, AMPLITUDE) for name in names)):
+            raise MissingCase(case)
+        rows = pd.concat(found)
+        return rows[rows[PRIOR] == prior].groupby(keys)["error_km"].first()
 
     exact, smooth, nearest = (errors(case, "uniform") for case in ("exact", "smooth", "nearest"))
     total = errors("nearest", "riley")

@@ -109,7 +109,7 @@ def is_kept(cell):
         both = case in ("Set C", "Set D") and job.radii.prior != "miller"
         return both or (case, job.radii.prior) in (("Set B", "uniform"), ("No events", "riley"))
     if case.startswith("Bias"):
-        return cell.universe <= 2 and job.simulate.amplitude == 1 and bool(job.simulate.select)
+        return cell.universe <= 2 and job.simulate.amplitude == 1
     return cell.universe == 1 and (job.simulate.merger_rate == 80 or job.simulate.years == 1)
 
 
