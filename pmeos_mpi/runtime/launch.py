@@ -18,9 +18,15 @@ _RANK_VARIABLE_BY_SIZE_VARIABLE = {
 def launched_as() -> tuple[int, int]:
     """This process's rank and the number of processes started with it; (0, 1) without a launcher."""
     for size, rank in _RANK_VARIABLE_BY_SIZE_VARIABLE.items():
-        if size in os.environ:
+        if size in os.environ and not (size.startswith(("PMI", "SLURM")) and _typed_in_srun_shell()):
             return int(os.environ.get(rank, 0)), int(os.environ[size])
     return 0, 1
+
+
+def _typed_in_srun_shell() -> bool:
+    """The shell of `srun --pty bash` is itself a task, and its commands inherit that task's variables."""
+    task = os.environ.get("SLURM_TASK_PID")
+    return "SLURM_PTY_PORT" in os.environ and task == str(os.getsid(0)) and task != str(os.getpid())
 
 
 def under_srun() -> bool:

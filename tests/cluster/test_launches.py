@@ -1,3 +1,6 @@
+import re
+import shlex
+
 import pytest
 
 from tests.runtime.jobs import assert_a_failure_ends_the_job, write_job
@@ -24,3 +27,13 @@ def test_the_wrong_plugin_is_refused_with_the_fix(tmp_path):
 @pytest.mark.parametrize("how", ["exception", "kill"])
 def test_a_failure_on_any_rank_ends_the_job(tmp_path, how, seed):
     assert_a_failure_ends_the_job(srun, how, seed, tmp_path)
+
+
+def test_a_command_in_an_interactive_shell_is_one_process_unless_it_is_launched():
+    doctor = shlex.join([*PMEOS, "doctor"])
+    typed = (
+        f"if [ -t 0 ]; then {doctor}; srun --overlap --mpi=pmi2 sh -c {shlex.quote(f'{doctor}; true')}; fi"
+    )
+    shell = shlex.join(["srun", "--ntasks=2", "--pty", "bash", "-c", typed])
+    output = run("script", "--quiet", "--return", "--command", shell, "/dev/null")
+    assert re.findall(r"ranks +(\d+)", output) == ["1", "2"], output
