@@ -201,7 +201,7 @@ def main() -> None:
         "--ranks", type=int, nargs="+", default=[2], help="the numbers of ranks to time beside 1"
     )
     parser.add_argument("--job", type=Path, help="a job of your own, in place of the simulated ET one")
-    parser.add_argument("--events", type=int, default=20_000, help="of the simulated job")
+    parser.add_argument("--events", type=int, default=100_000, help="of the simulated job")
     parser.add_argument("--ess", type=int, default=2000, help="of the simulated job")
     parser.add_argument("--launcher", default="mpiexec", help="a command that takes -n RANKS")
     parser.add_argument("--scratch", type=Path, help="a folder on the file system to be measured")
