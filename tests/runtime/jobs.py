@@ -34,8 +34,9 @@ def assert_a_failure_ends_the_job(launcher, how, seed, folder):
     ranks, out = int(rng.integers(2, 4)), folder / "out"
     job = write_job(folder / "job.toml", ess=1_000_000)
     with Launch(*launcher(ranks), *program("faulty_pmeos", "run", job, "--out", out)) as launch:
-        launch.until(out.exists)
-        time.sleep(rng.exponential(2))
+        in_the_chain = (seed + (how == "kill")) % 2
+        launch.until(lambda: "sampling, calibrated" in stages(out) if in_the_chain else out.exists())
+        time.sleep(rng.exponential(1))
         assert launch.status is None, launch.output
         launch.send(
             signal.SIGKILL if how == "kill" else signal.SIGUSR2, [launch.ranks()[rng.integers(ranks)]]
