@@ -20,7 +20,7 @@ from pmeos_mpi.inference.mixtures import Mixture
 from pmeos_mpi.inference.weights import effective_size, largest_power, log_sum_exp, normalised, quasi_random
 from pmeos_mpi.physics.relation import Prediction
 
-# The prior chance that no merger gives a signal (η = 1); η is otherwise flat. Without it, a silent catalogue
+# The prior chance that no merger gives a signal (η = 1). Without it, a silent catalogue
 # would be explained by radii so small that every peak lies where the detectors are deaf. At these odds the
 # radius moves only once the catalogue as a whole shows a signal.
 ALL_SILENT_PRIOR = 0.9

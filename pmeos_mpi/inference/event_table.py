@@ -27,9 +27,10 @@ from pmeos_mpi.physics.relation import PIVOT_MASS, Prediction, mass_powers
 
 MASSES = Grid(*CHIRP_MASS_RANGE, 181)
 SOURCE_HZ = Grid(1000.0, 7000.0, 301)
-# Nodes of 1 − η, the share of mergers that give a signal, and the flat prior's weight on each.
+# Nodes of 1 − η, the share of mergers that give a signal, and their prior: half of it flat, and half at the last.
 SIGNAL_SHARES = np.array([0.01, 0.04, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99])
-SHARE_WEIGHTS = np.diff(np.r_[0, (SIGNAL_SHARES[1:] + SIGNAL_SHARES[:-1]) / 2, 1])
+SHARE_WEIGHTS = np.diff(np.r_[0, (SIGNAL_SHARES[1:] + SIGNAL_SHARES[:-1]) / 2, 1]) / 2
+SHARE_WEIGHTS[-1] += 1 / 2
 # The differences that give the further layers, about as large as an EoS's own; and how many of them are trusted.
 _SLOPE_STEP, _CURVATURE_STEP, _MOST_STEPS = 700.0, 3000.0, 3.0
 _LAYERS_FROM_DIFFERENCES = np.array([[1, 0, 0, 0], [0, 0.5, -0.5, 0], [-1, 0.5, 0.5, 0], [-1, 0, 0, 1]])

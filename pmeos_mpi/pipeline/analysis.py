@@ -39,7 +39,7 @@ def run_job(workspace: Workspace, inputs: Inputs, folder: Path, overwrite: bool)
     if not pool.on_root(lambda: is_finished(folder, inputs, overwrite)):
         stacks = stack_events(workspace, inputs, blocks)
         bank = prior_bank(workspace, inputs)
-        summary: Summary = {"events": blocks[-1].stop if blocks else 0, "simulated": truth is not None}
+        summary: Summary = {"events": blocks[-1].stop if blocks else 0, "simulated": inputs.simulated}
         arrays: Arrays = {}
         if truth:
             summary["truth"], arrays = describe_truth(truth)

@@ -8,7 +8,6 @@ import numpy as np
 
 from pmeos_mpi.arrays import Arrays, Floats
 from pmeos_mpi.formats.results import load
-from pmeos_mpi.inference.annealing import anneal
 from pmeos_mpi.inference.target import RADII
 from pmeos_mpi.inference.tempering import DERIVED, LOG_LIKELIHOOD
 from pmeos_mpi.inference.weights import effective_size, normalised, quantiles
@@ -18,11 +17,10 @@ from pmeos_mpi.pipeline.inputs import Inputs
 from pmeos_mpi.pipeline.simulated import observing_years
 from pmeos_mpi.pipeline.stacking import stack_events
 from pmeos_mpi.pipeline.summary import floor_width_km, prior_quantiles
-from pmeos_mpi.pipeline.targets import build_target, evaluate, prior_bank, true_eos
+from pmeos_mpi.pipeline.targets import build_target, posterior_draws, prior_bank, true_eos
 from pmeos_mpi.pipeline.workspace import Workspace
 from pmeos_mpi.runtime.store import Store
 
-_ANNEALING_DRAWS, _ANNEALING_STEPS, _ANNEALING_STREAM = 800, 3, 6
 # Up to this many events, a universe takes seconds and is kept in memory.
 SMALL_UNIVERSE = 20_000
 
@@ -70,7 +68,7 @@ def _rows_of_result(inputs: Inputs, folder: Path) -> Arrays:
 
 
 def reweighted_cell(workspace: Workspace, inputs: Inputs, in_memory: bool) -> Arrays:
-    """The bank of prior EoS, reweighted, and annealed where too few of them carry the weight."""
+    """With no chain, and nothing kept but these rows."""
     bank = prior_bank(workspace, inputs)
     truth = true_eos(workspace, inputs, bank)
     truth_km = truth.stars().radius_km[0] if truth else np.full(len(MASSES), np.nan)
@@ -84,14 +82,11 @@ def reweighted_cell(workspace: Workspace, inputs: Inputs, in_memory: bool) -> Ar
     parts = []
     for method in inputs.job.methods:
         posterior, found = build_target(workspace, inputs, bank, stacks, method)
-        prior, rng = bank.rung(posterior), np.random.default_rng([inputs.job.seed, _ANNEALING_STREAM])
-        last = anneal(
-            partial(evaluate, workspace.pool, posterior), prior, _ANNEALING_DRAWS, _ANNEALING_STEPS, rng
-        )[-1]
+        last = posterior_draws(workspace.pool, posterior, bank, inputs.job.seed)
         weight = normalised(last.log_weight)
         columns = {
             "prior_width_km": np.ptp(prior_quantiles(inputs, method, posterior, bank), axis=1),
-            "floor_width_km": floor_width_km(inputs, posterior, found, bank)
+            "floor_width_km": floor_width_km(workspace.pool, inputs, posterior, found, bank)
             if "log_floor" in found
             else np.nan,
             "information_nats": max(weight @ last.values[:, LOG_LIKELIHOOD] - last.log_evidence, 0.0),

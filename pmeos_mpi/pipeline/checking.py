@@ -51,5 +51,5 @@ def check_jobs(pool: Pool, jobs: list[Job]) -> str:
     if len(jobs) > 1:
         return f"{len(jobs)} jobs, of up to {max(counts):,} events"
     return (
-        f"{counts[0]:,} {'simulated ' if jobs[0].simulate else ''}events, by {' and '.join(jobs[0].methods)}"
+        f"{counts[0]:,} {'simulated ' if inputs.simulated else ''}events, by {' and '.join(jobs[0].methods)}"
     )

@@ -61,6 +61,13 @@ class Inputs:
         limit = settings.max_redshift or (simulate.reach if simulate else MAX_REDSHIFT)
         return Population(settings.component_mass, limit)
 
+    @property
+    def simulated(self) -> bool:
+        """By this job, or as its catalogue is declared to be, or by `pmeos simulate`."""
+        if self.job.events and self.catalogue:
+            return self.job.events.simulated or "true_postmerger_snr" in self.catalogue.other_columns()
+        return self.job.simulate is not None
+
     def model(self, method: Method) -> Model:
         return Model(self.job.eos.min_max_mass, self.job.eos.sound_speed_limit(method), self.constraints)
 

@@ -69,6 +69,7 @@ class EventSettings(Banded):
     catalogue: Text
     fpeak_prior: Text | None = None
     redshift: Annotated[Redshift, any_case(Redshift)] = "catalogue"
+    simulated: Annotated[bool, Field(strict=True)] = False
     inspiral_label: Text | None = None
     distance_prior: Annotated[DistancePrior, any_case(DistancePrior)] | None = None
 

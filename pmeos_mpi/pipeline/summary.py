@@ -10,14 +10,14 @@ from pmeos_mpi.formats.eos import Eos
 from pmeos_mpi.inference import target
 from pmeos_mpi.inference.radius_curves import RadiusCurve, kernel_density, sample_density
 from pmeos_mpi.inference.target import RADII, Target
-from pmeos_mpi.inference.tempering import LOG_LIKELIHOOD
+from pmeos_mpi.inference.tempering import DERIVED, LOG_LIKELIHOOD
 from pmeos_mpi.inference.weights import LEVELS, normalised, quantiles, resample
 from pmeos_mpi.physics.polytrope import PARAMETERS
 from pmeos_mpi.physics.relation import MASSES
 from pmeos_mpi.physics.stars import solve_stars
 from pmeos_mpi.pipeline.inputs import Inputs
 from pmeos_mpi.pipeline.job import Method
-from pmeos_mpi.pipeline.targets import Bank
+from pmeos_mpi.pipeline.targets import Bank, posterior_draws
 from pmeos_mpi.runtime.pool import Pool
 
 BAND_MASSES = np.linspace(1.0, 2.6, 33)
@@ -150,7 +150,7 @@ def describe_method(
         arrays |= _under("stacked_density", _densities(stacked))
         pairs = {"stacked_from_prior": (stacked, priors), "posterior_from_stacked": (densities, stacked)}
     elif "table" in found:
-        summary["diagnostics"] = _diagnostics(inputs, posterior, found, bank, radius_km)
+        summary["diagnostics"] = _diagnostics(pool, inputs, posterior, found, bank, radius_km)
     arrays |= _under("prior_density", _densities(priors))
     summary["kl_divergence_nats"] = {
         name: by_mass([one.divergence_from(other) for one, other in zip(*pair, strict=True)])
@@ -161,15 +161,17 @@ def describe_method(
     return summary, _under(method, arrays)
 
 
-def floor_width_km(inputs: Inputs, posterior: Target, found: Arrays, bank: Bank) -> Floats:
-    """The 90 % width of each radius that the relation's error would leave after endless events."""
+def floor_width_km(pool: Pool, inputs: Inputs, posterior: Target, found: Arrays, bank: Bank) -> Floats:
+    """The 90 % width of each radius that endless events would leave."""
     floor = target.with_likelihood(posterior, inputs.prediction.weights, found["log_floor"])
-    weight = normalised(floor.log_prior(bank.features) + floor.log_likelihood(bank.features))
-    return np.ptp(quantiles(bank.features[:, RADII], weight), axis=1)
+    draws = posterior_draws(pool, floor, bank, inputs.job.seed)
+    return np.ptp(quantiles(draws.values[:, DERIVED][:, RADII], normalised(draws.log_weight)), axis=1)
 
 
-def _diagnostics(inputs: Inputs, posterior: Target, found: Arrays, bank: Bank, radius_km: Floats) -> Summary:
-    floor_km = floor_width_km(inputs, posterior, found, bank)
+def _diagnostics(
+    pool: Pool, inputs: Inputs, posterior: Target, found: Arrays, bank: Bank, radius_km: Floats
+) -> Summary:
+    floor_km = floor_width_km(pool, inputs, posterior, found, bank)
     low, high = inputs.prediction.radius_range_km
     predicting_km = radius_km @ inputs.prediction.weights
     shares = found["top_information"] / max(found["information"], 1e-300)

@@ -9,7 +9,7 @@ from pmeos_mpi.arrays import Arrays, Floats
 from pmeos_mpi.errors import InputError
 from pmeos_mpi.formats.eos import Eos, resolve_eos
 from pmeos_mpi.inference import event_table, target
-from pmeos_mpi.inference.annealing import Rung
+from pmeos_mpi.inference.annealing import Rung, anneal
 from pmeos_mpi.inference.calibrated import integrate_curves
 from pmeos_mpi.inference.target import Model, Target
 from pmeos_mpi.inference.tempering import LOG_PRIOR
@@ -24,7 +24,8 @@ from pmeos_mpi.runtime.pool import Pool
 
 BANK_DRAWS = 2**17
 _MIN_POSSIBLE = 16
-_TRUTH_STREAM = 4
+_TRUTH_STREAM, _ANNEALING_STREAM = 4, 6
+_ANNEALED_DRAWS, _ANNEALING_STEPS = 800, 3
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,14 @@ def evaluate(pool: Pool, posterior: Target, parameters: Floats) -> Floats:
     if (inside := target.in_box(parameters)).any():
         features[inside] = pool.map_rows(posterior.model.features, parameters[inside])
     return _values(posterior, features)
+
+
+def posterior_draws(pool: Pool, posterior: Target, bank: Bank, seed: int) -> Rung:
+    """The bank, reweighted, and annealed where too few of its EoS would carry the weight."""
+    rng = np.random.default_rng([seed, _ANNEALING_STREAM])
+    return anneal(
+        partial(evaluate, pool, posterior), bank.rung(posterior), _ANNEALED_DRAWS, _ANNEALING_STEPS, rng
+    )[-1]
 
 
 def _calibrated_prior(inputs: Inputs, bank: Bank) -> Target:

@@ -19,10 +19,12 @@ from pmeos_mpi.runtime.store import Store, digest
 
 VERSION = version("pmeos_mpi")
 STAGES = "stages"
+# Part of every key. It changes when a stage would give other numbers, not with every release.
+_STAGE_FORMAT = 1
 
 
 def stage_key(stage: str, *inputs: Any) -> str:
-    return f"{stage}/{digest(VERSION, inputs)}"
+    return f"{stage}/{digest(_STAGE_FORMAT, inputs)}"
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,9 @@
 
 from typing import Any
 
-_WIDTH = 26
+from pmeos_mpi.report.html import interval
 
-
-def _interval(points: list[float], digits: int) -> str:
-    low, median, high = points
-    return f"{median:.{digits}f} [{low:.{digits}f}, {high:.{digits}f}]"
+_WIDTH = 29
 
 
 def results_table(summary: dict[str, Any]) -> str:
@@ -21,7 +18,7 @@ def results_table(summary: dict[str, Any]) -> str:
     ):
         values = [each[name][mass] if mass else each[name] for each in (*methods, *filter(None, [truth]))]
         true = f"{values.pop():.{digits}f}" if truth else ""
-        rows.append([label, *(_interval(points, digits) for points in values), true])
+        rows.append([label, *(interval(points, digits) for points in values), true])
     rows.append(["information", *(f"{each['information_nats']:.2f} nats" for each in methods)])
     rows.append(["ESS", *(f"{each['ess']:,}" for each in methods)])
     events = f"{summary['events']:,} {'simulated ' if summary['simulated'] else ''}events"

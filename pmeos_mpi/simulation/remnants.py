@@ -27,7 +27,9 @@ class OnCurve:
         return cls(prediction.curves(radius_km @ prediction.weights)[0], 0.0)
 
     def f_peak_hz(self, mass1: Floats, mass2: Floats, rng: np.random.Generator) -> Floats:
-        return rng.normal(mass_powers(chirp_mass(mass1, mass2)) @ self.curve, self.scatter_hz)
+        mean_hz = mass_powers(chirp_mass(mass1, mass2)) @ self.curve
+        # With no scatter nothing is drawn, so that one seed gives the same detector noise as with a library.
+        return rng.normal(mean_hz, self.scatter_hz) if self.scatter_hz else mean_hz
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,7 @@ def test_a_finished_result_is_replaced_only_on_request(analyst, tmp_path):
     first = run(job)
     (tmp_path / "0.txt").touch()
     assert run(job | {"checkpoint": {"every_seconds": 1}}) == first
-    with pytest.raises(pm.InputError, match="differs in seed.*--overwrite"):
+    with pytest.raises(pm.InputError, match=r"differs in seed.*--overwrite"):
         run(job | {"seed": 2})
     shutil.copy(tmp_path / "1.txt", tmp_path / "0.txt")
     with pytest.raises(pm.InputError, match=r"differs in \(events\)"):
