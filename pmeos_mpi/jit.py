@@ -22,24 +22,27 @@ from numba.core.extending import _Intrinsic
 from numba.extending import is_jitted
 
 # No "nnan" or "ninf": NaN and -inf carry meaning here.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+# Numba's type stubs lack the options and settings used here.
+_njit: Any = numba.njit
+_config: Any = numba.config
 
 
 def helper(function: Callable[..., Any]) -> Any:
     """A function that only kernels call. It is compiled into them."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return _njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
 def kernel(signature: str) -> Callable[[Callable[..., Any]], Any]:
     """A function that Python calls. It is compiled, or loaded from the cache, on import."""
 
     def compile_(function: Callable[..., Any]) -> Any:
-        default = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(_cache_folder(function.__module__))
+        default = _config.CACHE_DIR
+        _config.CACHE_DIR = str(_cache_folder(function.__module__))
         try:
-            return numba.njit(signature, cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+            return _njit(signature, cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
         finally:
-            numba.config.CACHE_DIR = default
+            _config.CACHE_DIR = default
 
     return compile_
 
@@ -53,7 +56,7 @@ def _cache_folder(module: str) -> Path:
         for value in vars(sys.modules[name]).values():
             if isinstance(value, int | float | np.ndarray):
                 digest.update(repr(np.asarray(value).tolist()).encode())
-    root = numba.config.CACHE_DIR or platformdirs.user_cache_path("pmeos_mpi")
+    root = _config.CACHE_DIR or platformdirs.user_cache_path("pmeos_mpi")
     folder = Path(root, f"{module}-{digest.hexdigest()[:16]}")
     if not folder.exists():
         logging.getLogger(__name__).info("compiling %s for this processor (done once)", module)

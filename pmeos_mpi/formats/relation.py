@@ -78,7 +78,7 @@ def read_relation(path: Path) -> Relation:
         fits = tuple(_fit(record["fits"][str(mass)]) for mass in MASSES)
         if (given := record.get("prediction")) is None:
             return Relation(fits, None)
-        arrays = {name: _array(given[name], (size,)) for name, size in _SHAPES.items()}
+        arrays: dict[str, Any] = {name: _array(given[name], (size,)) for name, size in _SHAPES.items()}
         if not np.isclose(arrays["weights"].sum(), 1) or arrays["weights"].min() < 0:
             raise ValueError("the weights must be shares that sum to 1")
         if arrays["offset_sizes"].min() <= 0 or not float(given["scatter_hz"]) >= 0:

@@ -158,9 +158,9 @@ def estimate_densities(samples: Floats, offsets: Integers, copies: Integers, gri
     rows = len(copies)
     result = Densities(np.empty((rows, grid.points), np.float32), np.empty(rows), np.empty(rows))
     _estimate(
-        np.require(samples, float, "CW"),
-        np.require(offsets, np.int64, "CW"),
-        np.require(copies, np.int64, "CW"),
+        np.require(samples, float, ["C", "W"]),
+        np.require(offsets, np.int64, ["C", "W"]),
+        np.require(copies, np.int64, ["C", "W"]),
         grid.low,
         grid.step,
         result.density,

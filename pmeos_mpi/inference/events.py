@@ -1,5 +1,6 @@
 """A block of events, reduced to what both methods need and no later event can change."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -108,7 +109,7 @@ def _bin_inspiral(samples: InspiralSamples) -> Floats:
     return np.stack([mean(samples.redshift), mass, width, total], axis=1)
 
 
-def merge_rows(parts: list[tuple[Integers, Arrays]]) -> Arrays:
+def merge_rows(parts: Sequence[tuple[Integers, Arrays]]) -> Arrays:
     """Put together the arrays of several `Events`, each given with the rows that it is to fill."""
     order = np.argsort(np.concatenate([rows for rows, _ in parts]))
     bins = max(arrays["inspiral_bins"].shape[1] for _, arrays in parts)

@@ -50,7 +50,7 @@ class RadiusCurve:
     def quantiles(self, levels: ArrayLike = LEVELS) -> Floats:
         density = normalised(self.log_value)
         cumulative = np.r_[0, np.cumsum(density[1:] + density[:-1])]
-        return np.interp(levels, cumulative / cumulative[-1], self.grid.values)
+        return np.interp(np.asarray(levels), cumulative / cumulative[-1], self.grid.values)
 
     def divergence_from(self, other: "RadiusCurve") -> float:
         """The Kullback–Leibler divergence, in nats."""

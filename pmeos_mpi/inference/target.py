@@ -70,7 +70,7 @@ class Target:
 
 
 def in_box(parameters: Floats) -> np.ndarray:
-    return ((parameters >= BOX[:, 0]) & (parameters <= BOX[:, 1])).all(axis=1)
+    return np.all((parameters >= BOX[:, 0]) & (parameters <= BOX[:, 1]), axis=1)
 
 
 def only(mass: float) -> Floats:

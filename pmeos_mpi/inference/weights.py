@@ -54,7 +54,7 @@ def quantiles(values: Floats, weight: Floats | None = None, levels: ArrayLike = 
         if len(kept):
             order = kept[np.argsort(column[kept])]
             below = np.cumsum(weight[order]) - weight[order] / 2
-            row[:] = np.interp(levels, below / weight[order].sum(), column[order])
+            row[:] = np.interp(np.asarray(levels), below / weight[order].sum(), column[order])
     return result.reshape(*values.shape[1:], -1)
 
 

@@ -29,7 +29,8 @@ COLUMN = "column_"  # the prefix of a stored array that only passes through to t
 
 def block_bounds(events: int) -> list[tuple[int, int]]:
     """The last block may reach past `events`."""
-    bounds, start = [], 0
+    bounds: list[tuple[int, int]] = []
+    start = 0
     while start < events:
         size = min(_FIRST_SIZE << min(len(bounds) // _BLOCKS_A_SIZE, 16), _LAST_SIZE)
         bounds.append((start, start + size))
@@ -125,7 +126,7 @@ def _find_donors(
     store: Store, folder: str, keys: list[str], event_keys: list[np.ndarray]
 ) -> list[tuple[str, ...]]:
     stored = set(store.keys(f"{folder}/"))
-    holder = {}
+    holder: dict[bytes, str] = {}
     for key in sorted(stored - set(keys)) if set(keys) - stored else ():
         holder |= dict.fromkeys((store.load(key, ["key"]) or {}).get("key", np.empty(0)).tolist(), key)
     return [tuple(sorted({holder[key] for key in each.tolist() if key in holder})) for each in event_keys]

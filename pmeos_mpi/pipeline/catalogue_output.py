@@ -89,5 +89,5 @@ def write_catalogue(workspace: Workspace, inputs: Inputs, folder: Path, overwrit
             [(block.start, block.stop, partial(_stored, store, None, block)) for block in blocks],
         )
         bar.update(count)
-    pool.on_root(lambda: [store.remove(key) for key in store.keys("unwritten/")])
+    pool.map(store.remove, map(_key, blocks))
     return path

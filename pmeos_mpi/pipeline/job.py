@@ -136,10 +136,10 @@ class RadiusSettings(Settings):
 
 class RelationSettings(Settings):
     all: Text | None = None
-    r12: Text | None = Field(None, alias="1.2")
-    r14: Text | None = Field(None, alias="1.4")
-    r16: Text | None = Field(None, alias="1.6")
-    r18: Text | None = Field(None, alias="1.8")
+    r12: Text | None = Field(default=None, alias="1.2")
+    r14: Text | None = Field(default=None, alias="1.4")
+    r16: Text | None = Field(default=None, alias="1.6")
+    r18: Text | None = Field(default=None, alias="1.8")
     error_scale: Annotated[Number, Field(ge=0.01, le=10)] = 1
 
     @property

@@ -109,7 +109,7 @@ def write_results(
     arrays: Arrays,
 ) -> None:
     store, count = workspace.store, summary["events"]
-    columns, layout = list(_EVENT_COLUMNS), {}
+    columns, layout = list(_EVENT_COLUMNS), dict[str, Any]()
 
     def lay_out() -> tuple[list[str], dict[str, Any]]:
         passed = [name for name in blocks[0].load(store) if name.startswith(COLUMN)]

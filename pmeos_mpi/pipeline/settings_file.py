@@ -46,7 +46,7 @@ def _plain_keys(value: Any, file: Path) -> Any:
         return [_plain_keys(item, file) for item in value]
     if not isinstance(value, dict):
         return value
-    plain = {}
+    plain: dict[str, Any] = {}
     for key, item in value.items():
         name = key.lower().replace("-", "_")
         if name in plain:
@@ -118,4 +118,4 @@ def place(file: Path, *keys: Any) -> str:
             pattern = re.compile(rf"^[^#]*(?<![\w]){re.escape(key)}[\"']?\s*[=\].]", re.IGNORECASE)
             matches = [at for at, line in enumerate(lines, 1) if at >= number and pattern.search(line)]
             number = matches[min(repeats, len(matches)) - 1] if matches else number
-    return ", ".join(filter(None, [str(file), number and f"line {number}", name]))
+    return ", ".join(filter(None, [str(file), f"line {number}" if number else "", name]))

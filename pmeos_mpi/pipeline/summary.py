@@ -59,9 +59,8 @@ def _under(group: str, arrays: Arrays) -> Arrays:
 
 def _densities(curves: list[RadiusCurve]) -> Arrays:
     """Each on points of its own, which resolve it however narrow it is."""
-    radius_km = np.array(
-        [np.linspace(*curve.quantiles([1e-5, 1 - 1e-5]), _DENSITY_POINTS) for curve in curves]
-    )
+    low_km, high_km = np.transpose([curve.quantiles([1e-5, 1 - 1e-5]) for curve in curves])
+    radius_km = np.linspace(low_km, high_km, _DENSITY_POINTS, axis=1)
     density = [np.exp(curve.as_density()(points)) for curve, points in zip(curves, radius_km, strict=True)]
     return {"radius_km": radius_km, "density": np.array(density)}
 

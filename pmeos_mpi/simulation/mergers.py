@@ -68,7 +68,7 @@ class Survey:
 
     def _observe(self, redshift: Floats, rng: np.random.Generator) -> Mergers:
         """Random sources at these redshifts. Rows of a 2-D `redshift` are the same sources again."""
-        count = redshift.shape[-1]
+        count: int = redshift.shape[-1]
         mass2, mass1 = np.sort(np.abs(rng.normal(*self.component_mass, (2, count))), axis=0)
         responses = draw_responses(self.network, rng.uniform(-1, 1, count), rng)
         distance_mpc = cosmology.luminosity_distance_mpc(redshift)
