@@ -42,6 +42,7 @@ class PaperSettings(Settings):
             catalogue=catalogue,
             fpeak_prior=self.fpeak_prior,
             redshift="none",  # the injections were not redshifted
+            simulated=True,
             select=job.simulate.select | select,
         )
         return job.model_copy(update={"events": events, "simulate": None})

@@ -239,7 +239,7 @@ CLAIMS = (
         "The common EoS narrows that further",
         "38 %",
         _of(_common_gain, "Set C", "riley"),
-        "The same needs no events: see the next row.",
+        "It needs no events: see the next row.",
     ),
     Claim("", "With no events", "", _of(_common_gain, "No events", "riley"), _FOURFOLD),
     Claim(

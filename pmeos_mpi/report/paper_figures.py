@@ -15,7 +15,7 @@ from pmeos_mpi.report.style import COLOURS, NAMES, PAGE_INCHES, PALETTE, TRUTH, 
 
 SHOWN_MASSES = (1.2, 1.8)
 MASS_LABEL = r"Mass ($M_\odot$)"
-_INJECTED = TRUTH | {"linestyle": "-.", "linewidth": 0.9, "label": "Injected EoS"}
+_INJECTED: dict = TRUTH | {"linestyle": "-.", "linewidth": 0.9, "label": "Injected EoS"}
 _DRAWS = 100
 _VISIBLE = 0.01  # of a density's peak
 _FILLS: dict[str, dict] = {
@@ -89,7 +89,7 @@ def _densities(axes: Axes, run: Run, mass: float) -> None:
             shade = "#A06E00" if kind == "stacked" else colour  # its own is too pale to read
             axes.text(left, 0.93 - 0.072 * row, text, transform=axes.transAxes, color=shade, size=7.5)
     own = run.result.group("calibrated/prior_density", index)
-    line = {"color": COLOURS["calibrated"], "linewidth": 0.7, "label": "Its prior"}
+    line: dict = {"color": COLOURS["calibrated"], "linewidth": 0.7, "label": "Its prior"}
     axes.plot(own["radius_km"], own["density"] / own["density"].max(), ":", **line)
     axes.plot([run.truth_km[index]] * 2, [0, 1.05], **_INJECTED)
     low, high = min(*seen, run.truth_km[index] - 0.1), max(*seen, run.truth_km[index] + 0.1)

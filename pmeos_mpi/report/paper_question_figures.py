@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator, ScalarFormatter
+from matplotlib.ticker import NullLocator, StrMethodFormatter
 
 from pmeos_mpi.physics.relation import MASSES
 from pmeos_mpi.report.paper_results import METHODS, PaperResults, Run
@@ -20,9 +20,10 @@ def bias_figure(bias: pd.DataFrame) -> Figure:
     sources = bias.groupby("source", sort=False)
     figure = Figure(figsize=(PAGE_INCHES, 0.3 + 2.4 * len(sources)))
     colours, places = (*PALETTE[2:5], COLOURS["prior"], "black"), np.arange(len(MASSES))
-    for place, (source, rows) in zip(figure.add_gridspec(len(sources)), sources, strict=True):
+    grid = figure.add_gridspec(len(sources))
+    for index, (source, rows) in enumerate(sources):
         groups = rows.groupby(["set", "method"], sort=False)
-        panels = place.subgridspec(1, len(groups)).subplots(sharey=True)
+        panels = grid[index].subgridspec(1, len(groups)).subplots(sharey=True, squeeze=False)[0]
         panels[0].set_title(f"SFHx, {rows['universes'].min()} universes: {source}", loc="left")
         for axes, ((name, method), group) in zip(panels, groups, strict=True):
             for offset, (part, colour) in enumerate(zip(BIAS_PARTS, colours, strict=True), -2):
@@ -76,7 +77,7 @@ def transition_figure(transition: pd.DataFrame) -> Figure:
         )
         axes.set_title(f"{network}, {rows['universes'].min()} universes: our simulation")
         axes.set_xticks(rows["years"].unique())
-        axes.xaxis.set(major_formatter=ScalarFormatter(), minor_locator=NullLocator())
+        axes.xaxis.set(major_formatter=StrMethodFormatter("{x:,g}"), minor_locator=NullLocator())
     panels[0].set_ylabel(f"Share with {radius_label(TRANSITION_MASS)} found below SFHx’s")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
