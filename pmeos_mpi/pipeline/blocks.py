@@ -96,7 +96,13 @@ class SimulatedBlock:
         return self.universe.observe(self.mergers, self.names, self.start)
 
     def load(self, store: Store, names: list[str] | None = None) -> Arrays:
-        whole = store.cached(self._whole_key, self._reduce, names) if self.keep else self._reduce()
+        """Curves are quicker to simulate again than to store, so only their events' other columns are kept."""
+        if self.keep and (self.universe.samples or (names is not None and "density" not in names)):
+            whole = store.cached(self._whole_key, self._reduce, names)
+        else:
+            whole = self._reduce()
+            if self.keep:
+                store.save(self._whole_key, {name: whole[name] for name in whole if name != "density"})
         return {name: array[: self.stop - self.start] for name, array in whole.items()}
 
     def _reduce(self) -> Arrays:

@@ -64,7 +64,7 @@ def observing_years(inputs: Inputs) -> float:
 
 
 def simulated_blocks(inputs: Inputs, true_radius_km: Floats, keep: bool = True) -> list[SimulatedBlock]:
-    """Blocks that are not kept are simulated again for each pass over them."""
+    """Without `keep`, nothing of the events themselves is stored."""
     settings, seed, (mergers, count) = _settings(inputs), inputs.job.seed, mergers_of(inputs)
     remnants = inputs.library or (
         OnCurve.exact(inputs.prediction, true_radius_km)
