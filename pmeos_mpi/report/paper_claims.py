@@ -318,7 +318,7 @@ CLAIMS = (
         "With raised signals",
         "",
         partial(_eos_ratio, ", raised"),
-        "Near the paper’s. SLy4 rings higher, where the detectors are noisier.",
+        "Less than the paper’s. SLy4 rings higher, where the detectors are noisier.",
     ),
     Claim(
         "III, IV.2",
