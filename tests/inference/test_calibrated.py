@@ -24,8 +24,9 @@ def peaks(f_peak_hz, width_hz):
     ("library", "left_out", "true_km"),
     [("sfhx", "SFHX", 11.98), ("sly4", "SLY4", 11.54), ("dd2", "DD2", 13.26)],
 )
+@pytest.mark.parametrize("form", ["curves", "samples"])
 def test_holds_the_radius_of_real_simulations(
-    analyst, data, tmp_path, write_catalogue, library, left_out, true_km
+    analyst, data, tmp_path, write_catalogue, library, left_out, true_km, form
 ):
     table, _ = read_simulations(data / "relation/vretinaris2020_simulations.csv")
     kept = np.strings.upper(table.eos) != left_out
@@ -43,13 +44,10 @@ def test_holds_the_radius_of_real_simulations(
     mass, covered = chirp_mass(heavier, lighter), chirp_mass(simulated.mass1, simulated.mass2)
     rows = np.flatnonzero((mass >= covered.min()) & (mass <= covered.max()))[:1000]
     f_peak_hz = rng.normal(simulated.f_peak_hz(heavier[rows], lighter[rows], rng), 10)
-    events = write_catalogue(
-        chirp_mass_source=mass[rows],
-        snr=30.0,
-        redshift=0.0,
-        frequency_hz=FREQUENCY_HZ,
-        fpeak_log_likelihood=peaks(f_peak_hz, 10),
-    )
+    measured = {"frequency_hz": FREQUENCY_HZ, "fpeak_log_likelihood": peaks(f_peak_hz, 10)}
+    if form == "samples":
+        measured = {"fpeak_samples": rng.normal(f_peak_hz[:, None], 10, (len(rows), 500))}
+    events = write_catalogue(chirp_mass_source=mass[rows], snr=30.0, redshift=0.0, **measured)
     low, median, high = analyst.radii({"events": events, "relation": {"all": str(relation)}})[R16]
     print(f"{library}: {median:.2f} [{low:.2f}, {high:.2f}]")
     assert low < true_km < high
@@ -73,7 +71,8 @@ def test_signal_free_events_return_the_prior(analyst, signal_free):
     assert np.ptp(posterior, axis=1) == pytest.approx(np.ptp(prior, axis=1), rel=0.1)
 
 
-def test_noise_in_a_sampled_fpeak_prior_is_not_a_signal(analyst, tmp_path, write_catalogue):
+@pytest.mark.parametrize("pooled", [False, True])
+def test_noise_in_a_sampled_fpeak_prior_is_not_a_signal(analyst, tmp_path, write_catalogue, pooled):
     rng = np.random.default_rng(2)
 
     def from_prior(*shape):
@@ -86,7 +85,9 @@ def test_noise_in_a_sampled_fpeak_prior_is_not_a_signal(analyst, tmp_path, write
     )
     prior, posterior = (
         analyst.radii({}),
-        analyst.radii({"events": events | {"fpeak_prior": str(tmp_path / "prior.txt")}}),
+        analyst.radii(
+            {"events": events | {"fpeak_prior": "pooled" if pooled else str(tmp_path / "prior.txt")}}
+        ),
     )
     assert posterior[:, 1] == pytest.approx(prior[:, 1], abs=0.15)
     assert np.ptp(posterior, axis=1) == pytest.approx(np.ptp(prior, axis=1), rel=0.1)
@@ -139,7 +140,7 @@ def plain_log_likelihood(events, band, scatter_hz, max_redshift):
 
     from pmeos_mpi.inference.event_table import SIGNAL_SHARES
 
-    z = np.linspace(0.005, max_redshift, 200)
+    z = (np.arange(200) + 0.5) * max_redshift / 200
     log_distance, prior = (
         np.log(Planck15.luminosity_distance(z).value),
         Planck15.differential_comoving_volume(z).value,
