@@ -6,8 +6,8 @@ Every event adds ln(ℓ_i / n_i) to a table over (ℳ, source-frame f, η). The 
 is then a sum along that curve, at a cost that does not depend on the number of events.
 
 Across one event's own uncertainty in ℳ, the curve is given the slope that the relation has at that ℳ and f.
-An uncertain redshift makes that span wide, so such events add three more layers to the table: the first and
-second order in the curve's own slope, and the first in its curvature.
+An uncertain redshift makes that span wide, so such events add five more layers to the table, which
+expand their scores to second order in the curve's own slope and curvature.
 """
 
 import math
@@ -22,7 +22,7 @@ from pmeos_mpi.inference.gaussians import cubic_weights, fill_pyramid, gaussian_
 from pmeos_mpi.inference.measurements import CHIRP_MASS_RANGE
 from pmeos_mpi.inference.population import Population, mass_redshift_nodes
 from pmeos_mpi.inference.shrinkage import Shrinkage, likelihoods
-from pmeos_mpi.jit import kernel
+from pmeos_mpi.jit import helper, kernel
 from pmeos_mpi.physics.relation import PIVOT_MASS, Prediction, mass_powers
 
 MASSES = Grid(*CHIRP_MASS_RANGE, 181)
@@ -33,7 +33,15 @@ SHARE_WEIGHTS = np.diff(np.r_[0, (SIGNAL_SHARES[1:] + SIGNAL_SHARES[:-1]) / 2, 1
 SHARE_WEIGHTS[-1] += 1 / 2
 # The differences that give the further layers, about as large as an EoS's own; and how many of them are trusted.
 _SLOPE_STEP, _CURVATURE_STEP, _MOST_STEPS = 700.0, 3000.0, 3.0
-_LAYERS_FROM_DIFFERENCES = np.array([[1, 0, 0, 0], [0, 0.5, -0.5, 0], [-1, 0.5, 0.5, 0], [-1, 0, 0, 1]])
+_STEPS = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1)], float)  # in slope and curvature
+
+
+@helper
+def _layer_factors(slope: float, curvature: float) -> tuple[float, ...]:
+    return 1.0, slope, slope**2, curvature, curvature**2, slope * curvature
+
+
+_LAYERS_FROM_DIFFERENCES = np.linalg.inv([_layer_factors.py_func(*steps) for steps in _STEPS]).round(12)
 
 
 @kernel(
@@ -54,7 +62,7 @@ def _average(
     step_hz: float,
     ratio: Floats,
 ) -> None:
-    """E[r_i] / n_i for each f at the event's mean ℳ; then with the slope up, the slope down, and curved."""
+    """E[r_i] / n_i for each f at the event's mean ℳ, with the curve changed by each of _STEPS."""
     pyramid = new_pyramid(likelihood.shape[1])
     redshift, mass, mass_error, weight = nodes[0], nodes[1], nodes[2], nodes[3]
     last = len(source_hz) - 1
@@ -74,9 +82,11 @@ def _average(
                 variance = max(variance - (bandwidth_hz[event] / step_hz) ** 2, variance / 4)
                 centre = (source_hz[column] + slope * away) * scale - low_hz / step_hz
                 at_node[column] = share * gaussian_average(pyramid, centre, variance, reach)
-            shifts_hz = (0.0, _SLOPE_STEP * away, -_SLOPE_STEP * away, _CURVATURE_STEP * away**2)
             for layer in range(ratio.shape[1]):
-                shift = shifts_hz[layer] / (source_hz[1] - source_hz[0])
+                shift_hz = (
+                    _STEPS[layer, 0] * _SLOPE_STEP * away + _STEPS[layer, 1] * _CURVATURE_STEP * away**2
+                )
+                shift = shift_hz / (source_hz[1] - source_hz[0])
                 whole = math.floor(shift)
                 for column in range(last + 1):
                     below = at_node[np.uint64(min(max(column + whole, 0), last))]
@@ -181,7 +191,7 @@ def _sum_along(
             first, a, b, c, d = cubic_weights(position, points)
             steeper = (c1 + 2 * x[row] * c2 - slopes[row, int(position + 0.5)]) / _SLOPE_STEP
             steeper = min(max(steeper, -_MOST_STEPS), _MOST_STEPS)
-            factors = (1.0, steeper, steeper**2, min(max(c2 / _CURVATURE_STEP, -_MOST_STEPS), _MOST_STEPS))
+            factors = _layer_factors(steeper, min(max(c2 / _CURVATURE_STEP, -_MOST_STEPS), _MOST_STEPS))
             for layer in range(table.shape[1]):
                 near, factor = table[row, layer, first : first + 4], factors[layer]
                 for share in range(table.shape[3]):

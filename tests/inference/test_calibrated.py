@@ -146,7 +146,7 @@ def plain_log_likelihood(events, band, scatter_hz, max_redshift):
         Planck15.differential_comoving_volume(z).value,
     )
     offsets, offset_weights = np.polynomial.hermite_e.hermegauss(3)
-    wide_hz = np.arange(-2000, 10_000, band.step)
+    wide_hz = np.arange(0, 5000, band.step)
     nodes = []
     for i in range(len(events)):
         centre, fraction = events.redshift[i], events.distance_fractional_error[i]
@@ -163,15 +163,21 @@ def plain_log_likelihood(events, band, scatter_hz, max_redshift):
         kept = weight > 1e-3 * weight.max()
         ratio = np.interp(wide_hz, band.values, events.density[i] * np.exp(events.log_bayes_factor[i]), 1, 1)
         redshift = np.broadcast_to(redshift[:, None], mass.shape)[kept]
-        width = scatter_hz / (1 + np.average(redshift, weights=weight[kept])) / band.step
+        smoothed = [
+            gaussian_filter1d(ratio, scatter_hz / (1 + each) / band.step, truncate=8) for each in redshift
+        ]
         terms = mass_powers(mass[kept]) / (1 + redshift[:, None])
-        nodes.append((terms, weight[kept] / weight[kept].sum(), gaussian_filter1d(ratio, width, truncate=8)))
+        nodes.append((terms, weight[kept] / weight[kept].sum(), np.array(smoothed)))
 
     def log_likelihood(curves):
         total = np.zeros((len(curves), len(SIGNAL_SHARES)))
         for terms, weight, smoothed in nodes:
-            columns = np.rint((curves @ terms.T - wide_hz[0]) / band.step).astype(int)
-            total += np.log1p(SIGNAL_SHARES * (smoothed.take(columns, mode="clip") @ weight - 1)[:, None])
+            columns = (
+                np.rint((terms @ curves.T - wide_hz[0]) / band.step).astype(int).clip(0, len(wide_hz) - 1)
+            )
+            total += np.log1p(
+                SIGNAL_SHARES * (weight @ np.take_along_axis(smoothed, columns, 1) - 1)[:, None]
+            )
         return total
 
     return log_likelihood
