@@ -80,23 +80,19 @@ def _leaves(table: dict[str, Any], above: Keys = ()) -> Iterator[tuple[Keys, Any
 
 
 def _with(settings: Any, keys: Keys, value: Any) -> Any:
-    """A value of false takes the key, or the whole table, away."""
+    """A value of false takes the key, or the whole table, away, unless that key is itself true or false."""
     if not keys:
         return value
     table = settings if isinstance(settings, dict) else {}
-    if value is False and len(keys) == 1 and keys[0] in table:
+    if value is False and len(keys) == 1 and not isinstance(table.get(keys[0], True), bool):
         return {key: item for key, item in table.items() if key != keys[0]}
     return table | {keys[0]: _with(table.get(keys[0]), keys[1:], value)}
 
 
 def _label(value: Any) -> Any:
-    return (
-        " ".join(map(str, value))
-        if isinstance(value, list)
-        else str(value)
-        if isinstance(value, dict)
-        else value
-    )
+    if isinstance(value, list):
+        return " ".join(map(str, value))
+    return str(value) if isinstance(value, dict) else value
 
 
 def _plan(settings: StudySettings, case: dict[str, Any], file: Path, number: int) -> Plan:

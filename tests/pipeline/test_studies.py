@@ -39,6 +39,13 @@ def test_cells_are_every_case_value_and_universe(tmp_path):
     assert cells[-1].name == "known_64_2"
 
 
+def test_false_takes_a_key_away_unless_it_is_that_keys_value(tmp_path):
+    base = "[simulate]\nyears = 2\nbayes_factors = true\n"
+    text = base + "[[study.cases]]\nsimulate = {years = false, bayes_factors = false}"
+    settings = load_study(written(tmp_path, text)).cells[0].job.simulate
+    assert settings.years is None and settings.bayes_factors is False
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
