@@ -20,8 +20,9 @@ from pmeos_mpi.inference.densities import Grid
 from pmeos_mpi.inference.events import Events
 from pmeos_mpi.inference.gaussians import cubic_weights, fill_pyramid, gaussian_average, new_pyramid
 from pmeos_mpi.inference.measurements import CHIRP_MASS_RANGE
+from pmeos_mpi.inference.noise_score import likelihoods
 from pmeos_mpi.inference.population import Population, mass_redshift_nodes
-from pmeos_mpi.inference.shrinkage import Shrinkage, likelihoods
+from pmeos_mpi.inference.shrinkage import Shrinkage
 from pmeos_mpi.jit import helper, kernel
 from pmeos_mpi.physics.relation import PIVOT_MASS, Prediction, mass_powers
 

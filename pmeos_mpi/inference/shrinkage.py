@@ -12,7 +12,6 @@ import numpy as np
 from pmeos_mpi.arrays import Arrays, Floats
 from pmeos_mpi.inference.densities import Densities, Grid
 from pmeos_mpi.inference.events import Events
-from pmeos_mpi.inference.gaussians import MIN_RATIO
 
 # ln(structure ÷ expected noise), on which the catalogue is histogrammed.
 _EXCESS = Grid(-3.0, 13.0, 321)
@@ -110,37 +109,7 @@ class Shrinkage:
     prior: Floats
     factors: Floats  # from `fit_shrinkage`
 
-
-def likelihoods(events: Events, band: Grid, shrinkage: Shrinkage | None) -> tuple[Floats, Floats]:
-    """Each event's likelihood of f_peak, with a mean near 1, and what noise alone scores on that scale."""
-    likelihood = events.density.copy()
-    noise_score = np.exp(-np.maximum(events.log_bayes_factor, np.log(MIN_RATIO)))
-    if shrinkage and (rows := events.sampled).any():
-        factor = np.interp(_log_excess(events, shrinkage.prior, band), _EXCESS.values, shrinkage.factors)
-        shrunk = 1 + factor[:, None] * (events.density[rows] / shrinkage.prior - 1)
-        floor = 1 / events.effective_samples[rows]
-        level = np.maximum(_level_away_from_peak(shrunk, shrinkage.prior, band), floor)
-        noise_score[rows] = np.where(np.isnan(noise_score[rows]), level, noise_score[rows])
-        likelihood[rows] = shrunk
-    return likelihood, np.maximum(noise_score, MIN_RATIO)
-
-
-def _level_away_from_peak(likelihood: Floats, prior: Floats, band: Grid) -> Floats:
-    """The mean likelihood away from the signal, averaged over where the signal may be.
-
-    Away from the signal the data are noise, whose mean score this is. Cutting out the highest peak instead would
-    read low for every weak event, and thousands of them would then rule out predictions outside the band.
-    """
-    points = np.arange(band.points)
-    first, stop = (
-        np.maximum(points - band.points // 8, 0),
-        np.minimum(points + band.points // 8 + 1, band.points),
-    )
-
-    def away(mass: Floats) -> Floats:
-        cumulative = np.cumulative_sum(mass, axis=-1, include_initial=True)
-        return cumulative[..., -1:] - cumulative[..., stop] + cumulative[..., first]
-
-    prior_mass = prior * band.mean_weights
-    posterior_mass = likelihood * prior_mass
-    return np.sum(posterior_mass * away(posterior_mass) / away(prior_mass), axis=1)
+    def ratios(self, events: Events, band: Grid) -> Floats:
+        """Posterior over prior, shrunk, of the events that are given as samples."""
+        factor = np.interp(_log_excess(events, self.prior, band), _EXCESS.values, self.factors)
+        return 1 + factor[:, None] * (events.density[events.sampled] / self.prior - 1)

@@ -59,6 +59,7 @@ def test_holds_the_radius_of_real_simulations(
     [
         {"amplitude": 0, "samples": 2500, "bayes_factors": False},
         {"silent_share": 1, "median_snr": 0.5, "samples": 2500},
+        {"silent_share": 1, "median_snr": 0.5, "samples": 2500, "bayes_factors": False},
         {"silent_share": 1, "median_snr": 3},
         {"silent_share": 1, "network": "ET"},
     ],
