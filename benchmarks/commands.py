@@ -2,7 +2,7 @@
 
     python benchmarks/commands.py SCRATCH_DIR [--million]
 
-Needs PMEOS_DATA, two idle cores, and about 3 GB in SCRATCH_DIR (15 GB with --million).
+Needs PMEOS_DATA, two idle cores, and about 3 GB in SCRATCH_DIR (10 GB with --million).
 """
 
 import os

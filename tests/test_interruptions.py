@@ -105,7 +105,9 @@ def test_damaged_checkpoints_are_redone(unbroken, stopped, tmp_path):
         half = len(whole) // 2
         path.write_bytes(whole[:half] + (bytes(byte ^ 1 for byte in whole[half:]) if index % 2 else b""))
     output = run(*command(unbroken.job, out))
-    assert [path for path in entries if f"{path} is damaged" not in output] == []
+    # Simulated curves are made again for the integrals, and their other columns rewritten without being read.
+    read = [path for path in entries if path.parent.name != "simulated"]
+    assert [path for path in read if f"{path} is damaged" not in output] == []
     assert_same_result(out, unbroken.out)
 
 
