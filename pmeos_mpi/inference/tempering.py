@@ -5,14 +5,24 @@ every walker also tries a jump to a fresh draw from a fixed mixture that was fit
 (independence Metropolis-Hastings), which brings that down to a few.
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import ptemcee
 
 from pmeos_mpi.arrays import Arrays, Floats
 from pmeos_mpi.inference.mixtures import Mixture
+
+# On import, ptemcee starts MPI for a pool that is not used here, and fails if there is no MPI library. So unless
+# MPI is loaded already, that one import is made to find it missing, which ptemcee allows for.
+_modules: dict[str, Any] = sys.modules
+_modules.setdefault("mpi4py.MPI", None)
+try:
+    import ptemcee
+finally:
+    if _modules["mpi4py.MPI"] is None:
+        del _modules["mpi4py.MPI"]
 
 # Maps (n, dimensions) to (n, 2 + k): ln prior, ln likelihood, and k quantities whose convergence matters too.
 Evaluate = Callable[[Floats], Floats]

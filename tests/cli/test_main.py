@@ -66,3 +66,10 @@ def test_bad_input_is_reported_once_with_status_2(tmp_path, key, catalogue, mess
 def test_a_usage_error_is_reported_once():
     refused = pmeos("run", "job.toml", ranks=2)
     assert refused.returncode == 2 and refused.stderr.count("--out") == 1
+
+
+def test_one_process_never_loads_mpi():
+    code = (
+        "import sys, pmeos_mpi.pipeline.api, pmeos_mpi.pipeline.studies; print('mpi4py.MPI' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
