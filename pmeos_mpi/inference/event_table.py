@@ -18,16 +18,19 @@ import numpy as np
 from pmeos_mpi.arrays import Arrays, Floats, Integers
 from pmeos_mpi.inference.densities import Grid
 from pmeos_mpi.inference.events import Events
-from pmeos_mpi.inference.gaussians import cubic_weights, fill_pyramid, gaussian_average, new_pyramid
+from pmeos_mpi.inference.gaussians import fill_pyramid, gaussian_averages, new_levels
 from pmeos_mpi.inference.measurements import CHIRP_MASS_RANGE
 from pmeos_mpi.inference.noise_score import likelihoods
 from pmeos_mpi.inference.population import Population, mass_redshift_nodes
 from pmeos_mpi.inference.shrinkage import Shrinkage
 from pmeos_mpi.jit import helper, kernel
+from pmeos_mpi.lanes import WIDTH, broadcast, lane_numbers, load, logarithm, maximum, store
 from pmeos_mpi.physics.relation import PIVOT_MASS, Prediction, mass_powers
 
 MASSES = Grid(*CHIRP_MASS_RANGE, 181)
 SOURCE_HZ = Grid(1000.0, 7000.0, 301)
+_LOWEST_HZ, _STEP_HZ = SOURCE_HZ.low, SOURCE_HZ.step  # for kernels
+_COLUMNS = WIDTH * math.ceil(SOURCE_HZ.points / WIDTH)
 # Nodes of 1 − η, the share of mergers that give a signal, and their prior: half of it flat, and half at the last.
 SIGNAL_SHARES = np.array([0.01, 0.04, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99])
 SHARE_WEIGHTS = np.diff(np.r_[0, (SIGNAL_SHARES[1:] + SIGNAL_SHARES[:-1]) / 2, 1]) / 2
@@ -45,54 +48,53 @@ def _layer_factors(slope: float, curvature: float) -> tuple[float, ...]:
 _LAYERS_FROM_DIFFERENCES = np.linalg.inv([_layer_factors.py_func(*steps) for steps in _STEPS]).round(12)
 
 
-@kernel(
-    "void(f4[:, ::1], f8[::1], f8[::1], f8[:, :, ::1], f8[::1], i8[::1], f8[:, ::1], f8[::1], f8, f8, f8, "
-    "f8[:, :, ::1])"
-)
+@kernel("void(f4[:, ::1], f8[::1], f8[::1], f8[:, :, ::1], f8[::1], f4[:, ::1], f8, f8, f8, f4[:, :, ::1])")
 def _average(
     likelihood: Floats,
     noise_score: Floats,
     bandwidth_hz: Floats,
     nodes: Floats,
     mean_mass: Floats,
-    mass_row: Integers,
     slopes: Floats,
-    source_hz: Floats,
     scatter_hz: float,
     low_hz: float,
     step_hz: float,
     ratio: Floats,
 ) -> None:
     """E[r_i] / n_i for each f at the event's mean ℳ, with the curve changed by each of _STEPS."""
-    pyramid = new_pyramid(likelihood.shape[1])
+    levels = new_levels(likelihood.shape[1])
     redshift, mass, mass_error, weight = nodes[0], nodes[1], nodes[2], nodes[3]
-    last = len(source_hz) - 1
-    at_node = np.empty(last + 1)
+    # One node's averages, between copies of the two at its ends.
+    layers, at_node = ratio.shape[1], np.empty(_COLUMNS + 2 * (WIDTH + 1), np.float32)
     for event in range(len(likelihood)):
         # Far below the noise score, the chance of a silent merger takes over.
-        _, reach = fill_pyramid(pyramid, likelihood[event], noise_score[event], 1e-4 * noise_score[event])
+        pyramid = fill_pyramid(levels, likelihood[event], noise_score[event], 1e-4 * noise_score[event])
         for node in range(weight.shape[1]):
             if weight[event, node] == 0:
                 continue
             scale = 1 / ((1 + redshift[event, node]) * step_hz)
             share, away = weight[event, node] / noise_score[event], mass[event, node] - mean_mass[event]
-            for column in range(last + 1):
-                slope = slopes[mass_row[event], column]
-                variance = (scatter_hz**2 + (slope * mass_error[event, node]) ** 2) * scale**2
-                # The kernel estimate has done part of the smoothing already.
-                variance = max(variance - (bandwidth_hz[event] / step_hz) ** 2, variance / 4)
-                centre = (source_hz[column] + slope * away) * scale - low_hz / step_hz
-                at_node[column] = share * gaussian_average(pyramid, centre, variance, reach)
-            for layer in range(ratio.shape[1]):
-                shift_hz = (
-                    _STEPS[layer, 0] * _SLOPE_STEP * away + _STEPS[layer, 1] * _CURVATURE_STEP * away**2
+            for column in range(0, _COLUMNS, WIDTH):
+                slope, source_hz = (
+                    load(slopes[event], column),
+                    _LOWEST_HZ + _STEP_HZ * (column + lane_numbers()),
                 )
-                shift = shift_hz / (source_hz[1] - source_hz[0])
+                variance = (scatter_hz**2 + mass_error[event, node] ** 2 * slope * slope) * scale**2
+                # The kernel estimate has done part of the smoothing already.
+                variance = maximum(variance - (bandwidth_hz[event] / step_hz) ** 2, 0.25 * variance)
+                centre, zero = (source_hz + slope * away) * scale - low_hz / step_hz, broadcast(0.0)
+                averages = gaussian_averages(pyramid, centre, (variance, zero, zero), False)
+                store(at_node, WIDTH + 1 + column, share * averages)
+            at_node[: WIDTH + 1], at_node[-WIDTH - 1 :] = at_node[WIDTH + 1], at_node[-WIDTH - 2]
+            for layer in range(layers):
+                steeper = _STEPS[layer, 0] * _SLOPE_STEP + _STEPS[layer, 1] * _CURVATURE_STEP * away
+                shift = steeper * away / _STEP_HZ
                 whole = math.floor(shift)
-                for column in range(last + 1):
-                    below = at_node[np.uint64(min(max(column + whole, 0), last))]
-                    above = at_node[np.uint64(min(max(column + whole + 1, 0), last))]
-                    ratio[event, layer, column] += below + (shift - whole) * (above - below)
+                for column in range(0, _COLUMNS, WIDTH):
+                    first = min(max(WIDTH + 1 + column + whole, 0), _COLUMNS + WIDTH + 1)
+                    below, above = load(at_node, first), load(at_node, first + 1)
+                    place = (event * layers + layer) * _COLUMNS + column
+                    store(ratio, place, load(ratio, place) + below + (shift - whole) * (above - below))
 
 
 def relation_slopes(prediction: Prediction) -> Floats:
@@ -113,21 +115,20 @@ def noise_ratios(
     slopes: Floats,
     scatter_hz: float,
 ) -> tuple[Floats, Floats]:
-    """E[r_i] / n_i as (events, layers, SOURCE_HZ), and each event's mean chirp mass."""
+    """E[r_i] / n_i as (events, layers, SOURCE_HZ and a few spare columns), and each event's mean chirp mass."""
     likelihood, noise_score = likelihoods(events, band, shrinkage)
     nodes = mass_redshift_nodes(events, population)
     mass = np.clip(np.sum(nodes.weight * nodes.mass, axis=1), MASSES.low, MASSES.high - 1e-9)
     layers = 1 if nodes.weight.shape[1] == 1 else len(_LAYERS_FROM_DIFFERENCES)
-    ratio = np.zeros((len(events), layers, SOURCE_HZ.points))
+    ratio = np.zeros((len(events), layers, _COLUMNS), np.float32)
+    wide_slopes = np.pad(slopes.astype(np.float32), ((0, 0), (0, _COLUMNS - SOURCE_HZ.points)), "edge")
     _average(
         likelihood,
         noise_score,
         np.array(events.bandwidth_hz, float),
         np.array([nodes.redshift, nodes.mass, nodes.mass_error, nodes.weight]),
         mass,
-        np.rint((mass - MASSES.low) / MASSES.step).astype(np.int64),
-        slopes,
-        SOURCE_HZ.values,
+        wide_slopes[np.rint((mass - MASSES.low) / MASSES.step).astype(int)],
         scatter_hz,
         band.low,
         band.step,
@@ -136,24 +137,31 @@ def noise_ratios(
     return ratio, mass
 
 
+@kernel("void(f4[:, ::1], i8[::1], i8[::1], f8[::1], f4[:, :, ::1])")
+def _add_scores(excess: Floats, order: Integers, row: Integers, upper: Floats, table: Floats) -> None:
+    """Share ln(1 + (1 − η) excess) of each event between its row of the table and the next."""
+    _, shares, size = table.shape
+    for event in order:
+        for share in range(shares):
+            for column in range(0, size, WIDTH):
+                score = logarithm(1 + SIGNAL_SHARES[share] * load(excess, event * size + column))
+                for offset, part in ((0, 1 - upper[event]), (1, upper[event])):
+                    place = ((row[event] + offset) * shares + share) * size + column
+                    store(table, place, load(table, place) + part * score)
+
+
 def tabulate(ratio: Floats, mass: Floats) -> Arrays:
     """The table's occupied rows, as (rows, layers, SOURCE_HZ, shares). An event is shared between two rows."""
     position = (mass - MASSES.low) / MASSES.step
     below, layers = position.astype(int), ratio.shape[1]
     rows = np.union1d(below, below + 1)
-    table = np.zeros((len(rows), len(SIGNAL_SHARES), layers, SOURCE_HZ.points))
-    shares = SIGNAL_SHARES.astype(np.float32)[:, None, None]
-    excess = (ratio - 1).astype(np.float32)
-    for row in np.unique(below):
-        here = below == row
-        upper = position[here] - row
-        scores = shares * excess[here, None]
-        index = np.searchsorted(rows, row)
-        table[index : index + 2] += np.tensordot(
-            np.array([1 - upper, upper], np.float32), np.log1p(scores, out=scores), 1
-        )
-    table = _LAYERS_FROM_DIFFERENCES[:layers, :layers] @ table
-    return {"rows": rows, "table": table.transpose(0, 2, 3, 1).astype(np.float32, order="C")}
+    table = np.zeros((len(rows), len(SIGNAL_SHARES), layers * _COLUMNS), np.float32)
+    order = np.argsort(below, kind="stable")  # which keeps the two rows in the processor's cache
+    _add_scores(ratio.reshape(len(mass), -1) - 1, order, rows.searchsorted(below), position - below, table)
+    table = table.reshape(*table.shape[:2], layers, _COLUMNS)[..., : SOURCE_HZ.points]
+    if layers > 1:
+        table = _LAYERS_FROM_DIFFERENCES.astype(np.float32) @ table
+    return {"rows": rows, "table": np.ascontiguousarray(table.transpose(0, 2, 3, 1))}
 
 
 def add_tables(parts: Sequence[Arrays]) -> Arrays:
@@ -174,8 +182,18 @@ def event_information(ratio: Floats, mass: Floats, prediction: Prediction, radii
         np.abs(SOURCE_HZ.values - np.clip(centre, SOURCE_HZ.low, SOURCE_HZ.high)[:, None]) <= half[:, None]
     )
     count = allowed.sum(axis=1, keepdims=True)
-    posterior = ratio[:, 0] * count / np.sum(ratio[:, 0], axis=1, where=allowed, keepdims=True)
+    likelihood = ratio[:, 0, : SOURCE_HZ.points].astype(float)
+    posterior = likelihood * count / np.sum(likelihood, axis=1, where=allowed, keepdims=True)
     return np.sum(posterior * np.log(posterior), axis=1, where=allowed) / count[:, 0]
+
+
+@helper
+def _cubic_weights(position: float, points: int) -> tuple[int, float, float, float, float]:
+    """The first of four neighbouring columns, and their Lagrange weights at `position`."""
+    first = min(max(int(position) - 1, 0), points - 4)
+    a = position - first
+    b, c, d = a - 1, a - 2, a - 3
+    return first, -b * c * d / 6, a * c * d / 2, -a * b * d / 2, a * b * c / 6
 
 
 @kernel("void(f8[:, :, :, ::1], f8[::1], f8[:, ::1], f8[:, ::1], f8, f8, f8[:, ::1])")
@@ -189,7 +207,7 @@ def _sum_along(
             position = (c0 + x[row] * (c1 + x[row] * c2) - low_hz) / step_hz
             if not 0 <= position <= points - 1:
                 continue  # no remnant rings there, so it scores what noise does
-            first, a, b, c, d = cubic_weights(position, points)
+            first, a, b, c, d = _cubic_weights(position, points)
             steeper = (c1 + 2 * x[row] * c2 - slopes[row, int(position + 0.5)]) / _SLOPE_STEP
             steeper = min(max(steeper, -_MOST_STEPS), _MOST_STEPS)
             factors = _layer_factors(steeper, min(max(c2 / _CURVATURE_STEP, -_MOST_STEPS), _MOST_STEPS))

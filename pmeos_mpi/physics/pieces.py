@@ -15,8 +15,8 @@ import numpy as np
 
 from pmeos_mpi.arrays import Floats
 from pmeos_mpi.jit import helper
+from pmeos_mpi.lanes import Lanes, any_lane, broadcast, exponential, where
 from pmeos_mpi.physics import constants
-from pmeos_mpi.physics.lanes import Lanes, any_lane, broadcast, exponential, where
 
 # Columns: ln p₀, p₀, ε₀, 1/Γ, B, and the log-enthalpy ∫ dp / (ε + p) from the surface to p₀.
 LOG_PRESSURE, PRESSURE, ENERGY, INVERSE_GAMMA, INTERNAL_RATIO, ENTHALPY = range(6)

@@ -15,8 +15,8 @@ import numpy as np
 
 from pmeos_mpi.arrays import Floats, Integers
 from pmeos_mpi.jit import helper, kernel
+from pmeos_mpi.lanes import WIDTH, broadcast, lane, with_lane
 from pmeos_mpi.physics.constants import SOLAR_MASS_KM
-from pmeos_mpi.physics.lanes import WIDTH, broadcast, lane, with_lane
 from pmeos_mpi.physics.pieces import DYN_PER_CM2, LOG_PRESSURE, highest_sound_speed, matter
 from pmeos_mpi.physics.tov import integrate_stars, log_tidal_deformability
 

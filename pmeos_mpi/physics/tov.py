@@ -15,7 +15,7 @@ import math
 
 from pmeos_mpi.arrays import Floats
 from pmeos_mpi.jit import helper
-from pmeos_mpi.physics.lanes import Lanes, any_lane, maximum, minimum, sqrt
+from pmeos_mpi.lanes import Lanes, any_lane, maximum, minimum, sqrt
 from pmeos_mpi.physics.pieces import ENTHALPY, LOG_PRESSURE, PRESSURE, matter, matter_in_piece
 
 State = tuple[Lanes, Lanes, Lanes]

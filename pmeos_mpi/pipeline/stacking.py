@@ -86,8 +86,8 @@ def _shrinkage(
 def _paper_term(events: Events, prior: Floats, band: Grid, polynomials: Floats) -> Arrays:
     log_likelihood = paper.event_log_likelihood(events, prior, band, polynomials)
     return {
-        "event_log_likelihood": log_likelihood.astype(np.float32),
-        "log_likelihood": log_likelihood.sum(axis=0),
+        "event_log_likelihood": log_likelihood,
+        "log_likelihood": log_likelihood.sum(axis=0, dtype=float),
     }
 
 

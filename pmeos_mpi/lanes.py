@@ -1,9 +1,9 @@
-"""A numba type for 16 floats that move together, so that one star's formulae solve 16 stars.
+"""A numba type for 16 floats that move together, so that one formula serves 16 stars or frequencies.
 
 Arithmetic and comparisons work as in NumPy, with numbers broadcast. Each is one LLVM vector instruction,
-which becomes the widest SIMD that the processor has; a loop over stars would depend on the auto-vectoriser's
-whims. Single precision is twice as fast as double, and its rounding is a hundredth of the integrator's own
-error. The functions here exist only inside kernels.
+which becomes the widest SIMD that the processor has; a plain loop would depend on the auto-vectoriser's
+whims. Single precision is twice as fast as double, and its rounding is a hundredth of the star integrator's
+own error. The functions here exist only inside kernels.
 """
 
 import math
@@ -93,7 +93,7 @@ def _llvm(name: str) -> Any:
     return intrinsic(lambda context, value: _function(_lanes(value), emit))
 
 
-sqrt, _round = _llvm("sqrt"), _llvm("rint")
+sqrt, rounded = _llvm("sqrt"), _llvm("rint")
 
 
 @intrinsic
@@ -133,6 +133,59 @@ def with_lane(context: Any, lanes: Any, number: Any, index: Any) -> Any:
 
 
 @intrinsic
+def lane_numbers(context: Any) -> Any:
+    """0, 1, ... 15."""
+    return _function(_lanes(), lambda builder: _FLOATS(list(map(float, range(WIDTH)))))
+
+
+@intrinsic
+def lane_sum(context: Any, lanes: Any) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS.element, [_FLOATS.element, _FLOATS])
+        add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{WIDTH}f32")
+        return builder.call(add, [_FLOATS.element(-0.0), value], fastmath=["reassoc"])
+
+    return _function(types.float32(lanes), emit)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    assert kind.dtype == types.float32 and kind.layout == "C"
+    first = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(first, [index]), _FLOATS.as_pointer())
+
+
+@intrinsic
+def load(context: Any, array: Any, index: Any) -> Any:
+    """From a float32 array in C order, at an index into its flat form. Nothing checks the bounds."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, *values), align=4)
+
+    return _lanes(array, types.intp), lower
+
+
+@intrinsic
+def store(context: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """The reverse of `load`."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        builder.store(values[2], _address(context, builder, array, *values[:2]), align=4)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, lanes), lower
+
+
+@intrinsic
+def _nearest_doublings(context: Any, positive: Any) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        # Less the bits of √½, what is left of the exponent is log₂, rounded.
+        bits = builder.sub(builder.bitcast(value, _INTEGERS), _INTEGERS([0x3F3504F3] * WIDTH))
+        return builder.sitofp(builder.ashr(bits, _INTEGERS([23] * WIDTH)), _FLOATS)
+
+    return _function(_lanes(positive), emit)
+
+
+@intrinsic
 def _power_of_two(context: Any, whole: Any) -> Any:
     def emit(builder: Any, value: Any) -> Any:
         # Adding 2²³ leaves a whole number in the low bits; from there it is shifted into the exponent.
@@ -155,8 +208,29 @@ def maximum(left: Lanes, right: Lanes) -> Lanes:
 @helper
 def exponential(x: Lanes) -> tuple[Lanes, Lanes]:
     """e^x and e^x − 1, for |x| < 87. The C library's would go one lane at a time."""
-    doublings = _round(x * (1 / math.log(2)))
+    doublings = rounded(x * (1 / math.log(2)))
     r = x - doublings * math.log(2)
     scale, r2 = _power_of_two(doublings), r * r
     rest = scale * (r + r2 * ((1 / 2 + r * (1 / 6)) + r2 * (1 / 24 + r * (1 / 120) + r2 * (1 / 720))))
     return scale + rest, (scale - 1) + rest
+
+
+@helper
+def rough_power_of_two(x: Lanes) -> Lanes:
+    """2^x to 4e-6, for |x| < 126, in two thirds of the steps of `exponential`."""
+    doublings = rounded(x)
+    r = x - doublings
+    r2 = r * r
+    return _power_of_two(doublings) * (
+        (1 + 0.6931242 * r) + r2 * (0.2402410 + 0.0559064 * r + 0.0095829 * r2)
+    )
+
+
+@helper
+def logarithm(x: Lanes) -> Lanes:
+    """ln x, for x from 1e-37 to 1e37, by the series of artanh."""
+    doublings = _nearest_doublings(x)
+    scale = _power_of_two(doublings)
+    r = (x - scale) / (x + scale)
+    r2 = r * r
+    return doublings * math.log(2) + r * (2 + r2 * (2 / 3 + r2 * (2 / 5 + r2 * (2 / 7))))
