@@ -17,9 +17,10 @@ from typing import Any
 import llvmlite.binding as llvm
 import numba
 import numpy as np
-import platformdirs
 from numba.core.extending import _Intrinsic
 from numba.extending import is_jitted
+
+from pmeos_mpi.cache import cache_root
 
 # No "nnan" or "ninf": NaN and -inf carry meaning here.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
@@ -56,8 +57,7 @@ def _cache_folder(module: str) -> Path:
         for value in vars(sys.modules[name]).values():
             if isinstance(value, int | float | np.ndarray):
                 digest.update(repr(np.asarray(value).tolist()).encode())
-    root = _config.CACHE_DIR or platformdirs.user_cache_path("pmeos_mpi")
-    folder = Path(root, f"{module}-{digest.hexdigest()[:16]}")
+    folder = cache_root() / f"{module}-{digest.hexdigest()[:16]}"
     if not folder.exists():
         logging.getLogger(__name__).info("compiling %s for this processor (done once)", module)
     return folder

@@ -49,7 +49,7 @@ class Rung:
         start = self.draws(count, rng)
         jumps = [Mixture.fitted(start)]
         ensemble = Ensemble(evaluate, np.array([self.beta]), start[None], jumps, int(rng.integers(2**32)))
-        ensemble.advance(steps)
+        ensemble.advance(steps, jumps=1)
         moved = ensemble.positions[0]
         return Rung(self.beta, moved, evaluate(moved), np.zeros(count), self.log_evidence)
 

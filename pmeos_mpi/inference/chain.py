@@ -4,6 +4,7 @@ Swaps shuffle the walkers, which makes each look far less correlated than the en
 judged from the ensemble's mean, as one time series.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,8 @@ from pmeos_mpi.inference.weights import log_sum_exp
 
 # An autocorrelation time is only known once the chain is this many of them long.
 MIN_LENGTH = 32
-_FIRST_STRIDE, _MIN_SNAPSHOTS = 2, 64
+JUMPS_A_STEP = 2
+_FIRST_STRIDE, _MIN_SNAPSHOTS = 1, 64
 _FITTED_DRAWS, _JUMPS = 2048, ("mean", "covariance", "share")
 _BURN_IN = 0.1  # the walkers start from annealed draws, so little is needed
 
@@ -32,8 +34,10 @@ class Convergence:
         return min(self.ess / ess, self.length / MIN_LENGTH)
 
 
-def start_state(rungs: list[Rung], walkers: int, rng: np.random.Generator) -> Arrays:
-    jumps = [Mixture.fitted(rung.draws(_FITTED_DRAWS, rng)).arrays() for rung in rungs[::-1]]
+def start_state(rungs: list[Rung], walkers: int, rng: np.random.Generator, map_: Callable = map) -> Arrays:
+    """`map_` may be a pool's."""
+    draws = [rung.draws(_FITTED_DRAWS, rng) for rung in rungs[::-1]]
+    jumps = [mixture.arrays() for mixture in map_(Mixture.fitted, draws)]
     return {name: np.array([jump[name] for jump in jumps]) for name in _JUMPS} | {
         "betas": np.array([rung.beta for rung in rungs[::-1]]),
         "p0": np.array([rung.draws(walkers, rng) for rung in rungs[::-1]]),
@@ -64,9 +68,10 @@ class Chain:
 
     @property
     def snapshots(self) -> int:
-        return len(self._snapshots["values"])
+        return len(self._snapshots["parameters"])
 
     def state(self) -> Arrays:
+        self._evaluate_snapshots()
         snapshots = {name: np.array(rows) for name, rows in self._snapshots.items()}
         return self._fixed | self.ensemble.state() | snapshots | {"stride": np.array(self.stride)}
 
@@ -75,17 +80,23 @@ class Chain:
         if self.snapshots == self._most:
             self.stride *= 2
             self._snapshots = {name: rows[1::2] for name, rows in self._snapshots.items()}
-        self.ensemble.advance(self.stride)
+        self.ensemble.advance(self.stride, JUMPS_A_STEP)
         cold, log_likelihood = self.ensemble.positions[0].copy(), self.ensemble.log_likelihood
         half_gaps = -np.diff(self.betas)[:, None] / 2
         stones = log_sum_exp(
             np.array([half_gaps * log_likelihood[1:], -half_gaps * log_likelihood[:-1]]), axis=2
         )
-        for name, row in (("parameters", cold), ("values", self._evaluate(cold)), ("stones", stones)):
-            self._snapshots[name].append(row)
+        self._snapshots["parameters"].append(cold)
+        self._snapshots["stones"].append(stones)
+
+    def _evaluate_snapshots(self) -> None:
+        """ptemcee keeps no derived quantities. They are worked out when wanted, for many snapshots at once."""
+        if new := self._snapshots["parameters"][len(self._snapshots["values"]) :]:
+            self._snapshots["values"] += np.split(self._evaluate(np.concatenate(new)), len(new))
 
     def kept(self, name: str) -> Floats:
         """The snapshots after burn-in. Those of the cold chain are (snapshots, walkers, columns)."""
+        self._evaluate_snapshots()
         rows = self._snapshots[name]
         return np.array(rows[int(_BURN_IN * len(rows)) :])
 

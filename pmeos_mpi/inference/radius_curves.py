@@ -23,9 +23,12 @@ class RadiusCurve:
     log_value: Floats
 
     def __call__(self, radius_km: Floats) -> Floats:
-        position = np.clip((radius_km - self.grid.low) / self.grid.step, 0, self.grid.points - 1)
+        position = np.minimum(
+            np.maximum((radius_km - self.grid.low) / self.grid.step, 0), self.grid.points - 1
+        )
         left = np.minimum(position.astype(int), self.grid.points - 2)
-        return self.log_value[left] + (position - left) * (self.log_value[left + 1] - self.log_value[left])
+        below = self.log_value[left]
+        return below + (position - left) * (self.log_value[1:][left] - below)
 
     @classmethod
     def flat(cls, radii: Grid) -> Self:

@@ -62,15 +62,17 @@ class Target:
         return self._sum(self.likelihood, features) + features[:, CONSTRAINTS]
 
     def _sum(self, terms: tuple[Term, ...], features: Floats) -> Floats:
-        radius_km = features[:, RADII]
-        inside = ((radius_km >= self.radii.low) & (radius_km <= self.radii.high)).all(axis=1)
-        total, radius_km = np.full(len(features), -np.inf), radius_km[inside]
-        total[inside] = sum(curve(radius_km @ weights) for weights, curve in terms)
+        # With rows of four numbers, NumPy would spend most of its time starting on each.
+        radius_km = np.ascontiguousarray(features[:, RADII].T)
+        inside = (radius_km.min(axis=0) >= self.radii.low) & (radius_km.max(axis=0) <= self.radii.high)
+        total, radius_km = np.full(len(features), -np.inf), radius_km.compress(inside, axis=1)
+        total[inside] = sum(curve(weights @ radius_km) for weights, curve in terms)
         return total
 
 
 def in_box(parameters: Floats) -> np.ndarray:
-    return np.all((parameters >= BOX[:, 0]) & (parameters <= BOX[:, 1]), axis=1)
+    columns = np.ascontiguousarray(parameters.T)
+    return np.all((columns >= BOX[:, :1]) & (columns <= BOX[:, 1:]), axis=0)
 
 
 def only(mass: float) -> Floats:

@@ -1,8 +1,9 @@
 """ptemcee's parallel-tempered ensemble, evaluated in batches. This is the only module that imports ptemcee.
 
 Its stretch move takes about 200 steps to cross the curved region of allowed EoS. So after each of its steps,
-every walker also tries a jump to a fresh draw from a fixed mixture that was fitted at its temperature
-(independence Metropolis-Hastings), which brings that down to a few.
+every walker also tries jumps to fresh draws from a fixed mixture that was fitted at its temperature
+(independence Metropolis-Hastings), which brings that down to a few. The draws do not depend on where the
+walkers are, so all of a step's are evaluated at once, and share well between ranks.
 """
 
 import sys
@@ -65,28 +66,31 @@ class Ensemble(ptemcee.Sampler):
         )
         return log_likelihood, log_prior
 
-    def advance(self, steps: int) -> None:
+    def advance(self, steps: int, jumps: int) -> None:
         for _ in range(steps):
             self.run_mcmc(iterations=1, storechain=False)
-            self._jump()
+            self._jump(jumps)
 
-    def _jump(self) -> None:
-        uniform = self._random.random_sample((2, self.ntemps, self.nwalkers))
-        proposed = self._random.standard_normal(self._p0.shape)
-        log_ratio = np.empty((self.ntemps, self.nwalkers))
+    def _jump(self, jumps: int) -> None:
+        uniform = self._random.random_sample((2, self.ntemps, jumps * self.nwalkers))
+        proposed = self._random.standard_normal((*uniform.shape[1:], self.dim))
+        log_density = np.empty((self.ntemps, (1 + jumps) * self.nwalkers))
         for rung, mixture in enumerate(self._jumps):
             proposed[rung] = mixture.draw(uniform[0, rung], proposed[rung])
-            here, there = mixture.log_density(np.concatenate([self._p0[rung], proposed[rung]])).reshape(2, -1)
-            log_ratio[rung] = here - there
+            log_density[rung] = mixture.log_density(np.concatenate([self._p0[rung], proposed[rung]]))
         log_likelihood, log_prior = self._evaluate(proposed)
         log_posterior = self._tempered_likelihood(log_likelihood) + log_prior
-        accepted = np.log(uniform[1]) < log_ratio + log_posterior - self._logposterior0
-        self._p0[accepted] = proposed[accepted]
-        self._logposterior0[accepted], self._loglikelihood0[accepted] = (
-            log_posterior[accepted],
-            log_likelihood[accepted],
-        )
-        self.jumps_accepted += accepted.mean(axis=1)
+
+        here, there = np.hsplit(log_density, [self.nwalkers])
+        for first in range(0, jumps * self.nwalkers, self.nwalkers):
+            tried = np.s_[:, first : first + self.nwalkers]
+            log_ratio = here - there[tried] + log_posterior[tried] - self._logposterior0
+            accepted = np.log(uniform[1][tried]) < log_ratio
+            np.copyto(self._p0, proposed[tried], where=accepted[..., None])
+            np.copyto(self._logposterior0, log_posterior[tried], where=accepted)
+            np.copyto(self._loglikelihood0, log_likelihood[tried], where=accepted)
+            np.copyto(here, there[tried], where=accepted)
+            self.jumps_accepted += accepted.mean(axis=1) / jumps
 
     @property
     def positions(self) -> Floats:

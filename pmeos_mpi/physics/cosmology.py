@@ -1,27 +1,35 @@
 """Planck15 distances and volumes, interpolated from one astropy table."""
 
 from functools import cache
+from importlib.metadata import version
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pmeos_mpi.arrays import Floats
+from pmeos_mpi.cache import cached_array
 
 MAX_REDSHIFT = 30.0
+_POINTS = 4000
 
 
 @cache
-def _table() -> tuple[Floats, Floats, Floats]:
-    """ln z, ln d_L and ln dV_c/dz, in which all are close to straight lines."""
-    from astropy.cosmology import Planck15  # takes a second, and many jobs never need it
+def _table() -> Floats:
+    """Kept on disk, since importing astropy would take a second of every rank's time."""
+    return cached_array(f"planck15-{MAX_REDSHIFT:g}-{_POINTS}-astropy-{version('astropy')}", _tabulate)
 
-    redshift = np.geomspace(1e-7, MAX_REDSHIFT, 4000)
+
+def _tabulate() -> Floats:
+    """ln z, ln d_L and ln dV_c/dz, in which all are close to straight lines."""
+    from astropy.cosmology import Planck15
+
+    redshift = np.geomspace(1e-7, MAX_REDSHIFT, _POINTS)
     hubble_distance = Planck15.hubble_distance.value
     # One cumulative sum is far quicker than astropy's quadrature for each redshift.
     middle = (redshift + np.r_[0, redshift[:-1]]) / 2
     comoving = hubble_distance * np.cumsum(Planck15.inv_efunc(middle) * np.diff(redshift, prepend=0))
     volume = 4 * np.pi * comoving**2 * hubble_distance * Planck15.inv_efunc(redshift)
-    return np.log(redshift), np.log(comoving * (1 + redshift)), np.log(volume)
+    return np.log([redshift, comoving * (1 + redshift), volume])
 
 
 def _power_law(x: ArrayLike, log_x: Floats, log_y: Floats) -> Floats:

@@ -40,7 +40,7 @@ def _run(
     def start() -> Arrays:
         rng = np.random.default_rng([job.seed, _SAMPLER_STREAM])
         rungs = anneal(evaluate_rows, prior, max(_ANNEALING_DRAWS, 2 * walkers), _ANNEALING_STEPS, rng)
-        return start_state(rungs, walkers, rng)
+        return start_state(rungs, walkers, rng, pool.map)
 
     def save() -> None:
         workspace.save(key, chain.state())

@@ -66,7 +66,7 @@ def evaluate(pool: Pool, posterior: Target, parameters: Floats) -> Floats:
     """The sampler's `Evaluate`. The derived quantities are the four radii and the maximum mass."""
     features = np.full((len(parameters), target.CONSTRAINTS + 1), np.nan)
     if (inside := target.in_box(parameters)).any():
-        features[inside] = pool.map_rows(posterior.model.features, parameters[inside])
+        features[inside] = pool.map_rows(posterior.model.features, parameters.compress(inside, axis=0))
     return _values(posterior, features)
 
 

@@ -56,7 +56,8 @@ def log_likelihood_curves(
     data[..., 1] += amplitude * np.sin(phase)
     output = fft.fft(data.view(np.complex64)[..., 0] * envelope, size)[:, : band.points]
     s2 = expected_snr2 / 2
-    return (output.real**2 + output.imag**2) * (s2 / (2 + 2 * s2)) - np.log1p(s2)
+    variance = 1 + s2  # log1p would take three times as long, to keep digits that noise swamps
+    return (output.real**2 + output.imag**2) * (s2 / (2 * variance)) - np.log(variance)
 
 
 @kernel("void(f4[:, ::1], f8[:, ::1])")
