@@ -15,7 +15,7 @@ from timing import one_core, seconds
 
 from pmeos_mpi.arrays import Floats
 from pmeos_mpi.inference.annealing import anneal
-from pmeos_mpi.inference.chain import autocorrelation_time, start_state
+from pmeos_mpi.inference.chain import JUMPS_A_STEP, autocorrelation_time, start_state
 from pmeos_mpi.inference.mixtures import Mixture
 from pmeos_mpi.inference.target import Target
 from pmeos_mpi.inference.tempering import Ensemble
@@ -26,7 +26,7 @@ from pmeos_mpi.pipeline.sampling import sample
 from pmeos_mpi.pipeline.stacking import stack_events
 from pmeos_mpi.pipeline.targets import Bank, build_target, evaluate, prior_bank
 from pmeos_mpi.pipeline.workspace import Workspace
-from pmeos_mpi.runtime.pool import open_pool, serial_pool
+from pmeos_mpi.runtime.pool import Pool, open_pool
 from pmeos_mpi.runtime.store import Store
 
 WALKERS, PEER_STEPS = 64, 2500
@@ -46,7 +46,7 @@ def target_of(settings: dict[str, Any]) -> tuple[Target, Bank]:
 def start_of(posterior: Target, bank: Bank) -> dict[str, Floats]:
     rng = np.random.default_rng(0)
     return start_state(
-        anneal(partial(evaluate, serial_pool(), posterior), bank.rung(posterior), 1536, 4, rng), WALKERS, rng
+        anneal(partial(evaluate, Pool(), posterior), bank.rung(posterior), 1536, 4, rng), WALKERS, rng
     )
 
 
@@ -64,12 +64,14 @@ def step_costs() -> None:
     for name, settings in cases.items():
         start = start_of(*(built := target_of(settings)))
         jumps = list(map(Mixture, start["mean"], start["covariance"], start["share"]))
-        ensembles[name] = Ensemble(
-            partial(evaluate, serial_pool(), built[0]), start["betas"], start["p0"], jumps, 0
-        )
+        ensembles[name] = Ensemble(partial(evaluate, Pool(), built[0]), start["betas"], start["p0"], jumps, 0)
     # In turn, so that a drift in the machine's speed falls on all alike.
     costs = np.median(
-        [[seconds(partial(each.advance, 10), 1) for each in ensembles.values()] for _ in range(21)], axis=0
+        [
+            [seconds(partial(each.advance, 10, JUMPS_A_STEP), 1) for each in ensembles.values()]
+            for _ in range(21)
+        ],
+        axis=0,
     )
     for (name, ensemble), cost in zip(ensembles.items(), costs, strict=True):
         print(
@@ -84,7 +86,7 @@ def loud_target() -> tuple[Target, Bank]:
 
 @cache
 def values_at(point: tuple[float, ...]) -> Floats:
-    return evaluate(serial_pool(), loud_target()[0], np.array([point]))[0]
+    return evaluate(Pool(), loud_target()[0], np.array([point]))[0]
 
 
 def column_at(column: int, point: Floats) -> float:

@@ -1,5 +1,6 @@
 """Whatever happens to a run, and on however many ranks, it ends with the same numbers."""
 
+import platform
 import shutil
 import signal
 import time
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import pmeos_mpi as pm
 from pmeos_mpi.runtime.store import Store
 from tests.runtime.disks import bound_by_permissions, with_room, without_locks
 from tests.runtime.jobs import assert_a_failure_ends_the_job, assert_same_result, stages, write_job
@@ -46,6 +48,18 @@ def stopped(unbroken, tmp_path_factory):
 def test_any_number_of_ranks_gives_the_same_numbers(unbroken, tmp_path, ranks):
     run(*command(unbroken.job, tmp_path, ranks))
     assert_same_result(tmp_path, unbroken.out)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 processor")
+def test_ranks_that_round_differently_give_the_numbers_of_rank_0s_chain(tmp_path):
+    job = tmp_path / "job.toml"
+    job.write_text("[sampler]\ness = 200\n[radii]\nprior = 'riley'")
+    run(*command(job, tmp_path / "alone"))
+    rank = ["-n", 1, *program("quick_pmeos", "run", job, "--out", tmp_path / "mixed")]
+    output = run("mpiexec", *rank, ":", *rank[:2], "env", "OPENBLAS_CORETYPE=Nehalem", *rank[2:])
+    assert "rank 0 samples alone" in output
+    alone, mixed = (pm.load(tmp_path / name).posterior()["gamma1"] for name in ("alone", "mixed"))
+    assert alone.tolist() == mixed.tolist()
 
 
 def test_more_ranks_than_events(tmp_path):

@@ -53,7 +53,7 @@ def eos(
 
 
 def _stars(eos: Any) -> dict[str, Any]:
-    from pmeos_mpi.physics.stars import MASSES
+    from pmeos_mpi.physics.relation import MASSES
 
     def number(value: float) -> float | None:  # JSON has no NaN
         return float(value) if math.isfinite(value) else None

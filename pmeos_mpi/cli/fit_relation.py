@@ -5,35 +5,29 @@ from typing import Annotated
 
 import typer
 
+from pmeos_mpi.cli.output import OutFile, Replace, print_or_write
+
 
 def fit_relation(
     table: Annotated[
         Path, typer.Argument(help="Merger simulations: eos, mchirp_msun, fpeak_khz, R1.2_km ...")
     ],
-    out: Annotated[Path | None, typer.Option(help="Write the fit here instead of printing it.")] = None,
+    out: OutFile = None,
     catalogue: Annotated[
         str | None,
         typer.Option(help="Take the rows of this catalogue, or 'all'. Default: CFC/SPH, if it is there."),
     ] = None,
+    overwrite: Replace = False,
 ) -> None:
     """Fit the relation between f_peak, chirp mass and radius (Eq. 5), and size its errors."""
     import numpy as np
 
-    from pmeos_mpi.errors import InputError
     from pmeos_mpi.formats.relation import read_simulations, relation_json
     from pmeos_mpi.physics import relation
-    from pmeos_mpi.runtime.atomic import atomic_path
 
-    if out and out.resolve() == table.resolve():
-        raise InputError(f"{out}: --out would overwrite the table")
     simulations, rows = read_simulations(table, catalogue)
     fitted = relation.fit_relation(simulations)
-    text = relation_json(fitted, f"{table.name}: {rows}")
-    if out is None:
-        typer.echo(text, nl=False)
-    else:
-        with atomic_path(out) as temporary:
-            temporary.write_text(text, encoding="utf-8")
+    print_or_write(relation_json(fitted, f"{table.name}: {rows}"), out, overwrite, table)
 
     prediction = fitted.prediction
     assert prediction is not None

@@ -20,9 +20,9 @@ def run(job: JobFile, out: Out, overwrite: Overwrite = False) -> None:
     from pmeos_mpi.pipeline import api
     from pmeos_mpi.report.text import results_table
 
-    typer.echo(
-        f"{results_table(api.run(job, out, overwrite=overwrite).summary)}\n\nReport: {out / 'report.html'}"
-    )
+    result = api.run(job, out, overwrite=overwrite)
+    typer.echo(results_table(result.summary, bool(result.job["constraints"])))
+    typer.echo(f"\nReport: {out / 'report.html'}")
 
 
 def check(job: JobFile) -> None:

@@ -14,8 +14,7 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of
 
 
 def _finished_run(folder: Path) -> "Result":
-    from pmeos_mpi.formats.results import RESULTS_FILE, load
-    from pmeos_mpi.formats.study_tables import STUDY_FILE
+    from pmeos_mpi.formats.results import RESULTS_FILE, STUDY_FILE, load
 
     if folder.is_dir() and not (folder / RESULTS_FILE).exists():
         if (folder / STUDY_FILE).exists():
@@ -31,7 +30,8 @@ def _finished_run(folder: Path) -> "Result":
 
 def report(folder: Folder) -> None:
     """Draw the figures and report.html of a run or a study again."""
-    from pmeos_mpi.formats.study_tables import STUDY_FILE, load_study_result
+    from pmeos_mpi.formats.results import STUDY_FILE
+    from pmeos_mpi.formats.study_tables import load_study_result
     from pmeos_mpi.report.page import write_report
     from pmeos_mpi.report.study_page import write_study_report
     from pmeos_mpi.runtime.pool import open_pool

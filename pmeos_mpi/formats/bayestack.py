@@ -11,6 +11,7 @@ import numpy as np
 from pmeos_mpi.errors import InputError
 from pmeos_mpi.formats.event_lists import EventList, read_event_list
 from pmeos_mpi.formats.samples import bayeswave_pattern
+from pmeos_mpi.physics import relation
 
 # EOS_MASSES_…_DISTANCEMpc; a second injection at one distance has -2 after it.
 _FOLDER = re.compile(
@@ -85,7 +86,7 @@ def _chirp_mass(digits: str) -> float:
     mass1, mass2 = (
         int(part) / 10 ** (len(part) - 1) for part in (digits[: len(digits) // 2], digits[len(digits) // 2 :])
     )
-    return float((mass1 * mass2) ** 0.6 / (mass1 + mass2 or 1) ** 0.2)
+    return float(relation.chirp_mass(mass1, mass2)) if mass1 + mass2 else 0.0
 
 
 def _matching_row(events: EventList, distance_mpc: float, chirp_mass: float, taken: np.ndarray) -> int:

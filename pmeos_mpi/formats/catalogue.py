@@ -18,8 +18,6 @@ from pmeos_mpi.formats.rows import Rows, Source
 from pmeos_mpi.formats.selection import selected_rows
 from pmeos_mpi.formats.tables import TEXT, Table, TextTable, as_utf8, read_table
 
-__all__ = ["Catalogue", "Rows", "read_catalogue"]
-
 _ARRAYS = ("fpeak_samples", "fpeak_log_likelihood")
 _MAX_TABLE_BYTES = 4 * MAX_COLUMN_BYTES
 

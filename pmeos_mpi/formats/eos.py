@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from pmeos_mpi.errors import InputError
 from pmeos_mpi.physics.eos_rows import EosRows, polytrope_rows
 from pmeos_mpi.physics.polytrope import PARAMETERS, TABLE_1
-from pmeos_mpi.physics.stars import MASSES, Stars, solve_stars
+from pmeos_mpi.physics.relation import MASSES
+from pmeos_mpi.physics.stars import Stars, solve_stars
 
 # DD2 is `pmeos eos --fit` on its cold table (Typel et al. 2010; Hempel & Schaffner-Bielich 2010).
 BUILT_IN = {**TABLE_1, "DD2": (34.6444, 3.3852, 3.0814, 2.3397)}
@@ -51,12 +52,22 @@ def resolve_eos(spec: str | Path | Sequence[float]) -> Eos:
             return Eos(name, parameters)
     if text and os.path.exists(spec):
         return _table(Path(spec))
-    with suppress(ValueError):
-        return _polytrope([float(word) for word in text.strip("[]()").replace(",", " ").split()])
+    if numbers := _numbers_in(text):
+        return _polytrope(numbers)
     raise InputError(
         f"{spec}: no such file, and neither a built-in EoS ({', '.join(BUILT_IN)}) "
         f"nor four numbers ({','.join(PARAMETERS)})"
     )
+
+
+def names_a_table(text: str) -> bool:
+    return text.strip().lower() not in map(str.lower, BUILT_IN) and len(_numbers_in(text)) < 2
+
+
+def _numbers_in(text: str) -> list[float]:
+    with suppress(ValueError):
+        return [float(word) for word in text.strip().strip("[]()").replace(",", " ").split()]
+    return []
 
 
 def _polytrope(numbers: Sequence[float]) -> Eos:

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMATS = ("arviz", "getdist", "csv", "lal")
+_EXPORTS = "exports"
+_EXPORTED = re.compile(
+    r"events\.csv|(calibrated|paper)"
+    r"(\.(nc|txt|paramnames|ranges|properties\.ini)|_(posterior|bands|draws)\.csv|_\d{4,}\.dat)"
+)
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _SEGMENTS, _EVENTS_AT_ONCE = 4, 50_000
 _LATEX = {
@@ -147,6 +152,14 @@ def _lal_files(result: Result, method: str, folder: Path, draws: int) -> Files:
     } | {folder / f"{method}_draws.csv": partial(_write_text, [csv_text(samples)])}
 
 
+def remove_exports(folder: Path) -> None:
+    """Those of a result that is being replaced, which would pass for the new one's."""
+    for path in [path for format in FORMATS for path in (folder / _EXPORTS / format).glob("*")]:
+        if _EXPORTED.fullmatch(path.name):
+            with writing(path):
+                path.unlink()
+
+
 def export(
     result: Result,
     format: str,
@@ -158,7 +171,7 @@ def export(
 ) -> list[Path]:
     """Write one method's samples, and return the files. `out` is a folder, or for ArviZ also a file."""
     method, format = result.method(method and method.lower()), format.lower()
-    place = Path(out or result.path.parent / "exports" / format)
+    place = Path(out or result.path.parent / _EXPORTS / format)
     if format not in FORMATS:
         raise InputError(f"no export format {format!r}; there are {', '.join(FORMATS)}")
     if format == "arviz":

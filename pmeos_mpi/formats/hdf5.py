@@ -21,8 +21,9 @@ MAX_ROW_VALUES = 1_000_000
 
 @contextmanager
 def open_hdf5(path: Path) -> Iterator[h5py.File]:
-    # Many ranks read at once, on file systems that may have no locks.
-    with reading(path), h5py.File(path, locking=False) as file:
+    # Many ranks read at once, on file systems that may have no locks. Under the usual driver, HDF5 would then
+    # refuse a file that the user's own code has open with them.
+    with reading(path), h5py.File(path, driver="stdio", locking=False) as file:
         yield file
 
 

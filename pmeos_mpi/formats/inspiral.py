@@ -12,6 +12,7 @@ from pmeos_mpi.formats.sampling_priors import log_sampling_prior
 from pmeos_mpi.formats.tables import Table
 from pmeos_mpi.inference.measurements import CHIRP_MASS_RANGE, InspiralSamples
 from pmeos_mpi.physics.cosmology import MAX_REDSHIFT, redshift_at
+from pmeos_mpi.physics.relation import chirp_mass
 
 # In all three programs, a mass whose name does not say "source" is in the detector frame.
 ALIASES = {
@@ -67,7 +68,7 @@ def _chirp_mass(path: Path, chains: list[Table], frames: tuple[str, str]) -> tup
             return frame, mass
         mass1, mass2 = _samples(chains, f"mass_1{frame}"), _samples(chains, f"mass_2{frame}")
         if mass1 is not None and mass2 is not None:
-            return frame, (mass1 * mass2) ** 0.6 / (mass1 + mass2) ** 0.2
+            return frame, chirp_mass(mass1, mass2)
     columns = ", ".join(name for chain in chains[:1] for name in chain.columns[:30]) or "not named"
     raise InputError(f"{path}: has no chirp mass, nor two component masses; its columns are {columns}")
 

@@ -18,10 +18,10 @@ from pmeos_mpi.inference.observations import (
     moments,
     tidal_matrix,
 )
+from pmeos_mpi.physics.sequence import CURVE_START
 
 MIN_EFFECTIVE_SAMPLES = 100
-LIGHTEST_MASS = 0.9  # where an EoS's curve of stars starts
-_MOST_TOO_LIGHT = 0.1  # the share of a posterior that may lie below it
+_MOST_TOO_LIGHT = 0.1  # the share of a posterior that may lie below the start of an EoS's curve of stars
 # Independent priors spread star 1's share of Λ̃ over 0 to 1, a width of 0.29. One EoS for both gives 0.03.
 _LEAST_SHARE_WIDTH = 0.08
 
@@ -182,8 +182,8 @@ def _check(path: Path, lighter_mass: Floats, coordinates: Mapping[str, Floats], 
     for name, values in coordinates.items():
         if np.ptp(values) <= 1e-6 * values.max():
             raise InputError(f"{path}: every sample has the same {name}")
-    if (light := np.average(lighter_mass < LIGHTEST_MASS, weights=weight)) > _MOST_TOO_LIGHT:
+    if (light := np.average(lighter_mass < CURVE_START, weights=weight)) > _MOST_TOO_LIGHT:
         raise InputError(
-            f"{path}: {light:.0%} of its samples have a star under {LIGHTEST_MASS} M☉, "
+            f"{path}: {light:.0%} of its samples have a star under {CURVE_START} M☉, "
             f"the lightest that is modelled; the limit is {_MOST_TOO_LIGHT:.0%}"
         )

@@ -10,9 +10,9 @@ from pmeos_mpi.errors import InputError
 from pmeos_mpi.formats.layout import column_key
 from pmeos_mpi.formats.samples import MIN_SAMPLES
 from pmeos_mpi.formats.tables import TextTable, read_table
+from pmeos_mpi.physics.relation import MASSES
 
-_MASSES = (1.2, 1.4, 1.6, 1.8)
-_COLUMNS = tuple(f"R{mass}_km" for mass in _MASSES)
+_COLUMNS = tuple(f"R{mass}_km" for mass in MASSES)
 _RADIUS = re.compile(r"\br_?\{?1[._,p]?([2468])(?!\d)\}?_?[(\[]?(km)?[)\]]?")
 _ANY_RADIUS = re.compile(r"\br(?:adius)?[_(]?\{?([12])[._,p]?(\d+)")
 _WEIGHTS = ("weight", "weights", "w")

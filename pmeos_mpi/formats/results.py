@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT_VERSION = 1
-RESULTS_FILE, SUMMARY_FILE = "results.h5", "summary.json"
+RESULTS_FILE, SUMMARY_FILE, STUDY_FILE = "results.h5", "summary.json", "study.json"
+CELLS = "cells"  # the folder of a study's runs
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pmeos_mpi.arrays import Floats
-from pmeos_mpi.errors import InputError
+from pmeos_mpi.errors import InputError, gathering, raise_any
 from pmeos_mpi.formats.files import matching_files, reading
 from pmeos_mpi.formats.hdf5 import HDF5_SUFFIXES, columns_of, open_hdf5, table_of
 from pmeos_mpi.formats.tables import MAX_COLUMNS, MAX_ROWS, Table, read_table
@@ -27,12 +27,9 @@ def read_fpeak_samples(path_or_pattern: Path | str, band_hz: tuple[float, float]
     chains = []
     problems: list[str] = []
     for path in sample_files(Path(path_or_pattern)):
-        try:
+        with gathering(problems):
             chains.append(in_hz(_read_values(path), band_hz, path))
-        except InputError as error:
-            problems += error.args
-    if problems:
-        raise InputError(*problems)
+    raise_any(problems)
     samples = usable_samples(np.concatenate(chains), band_hz, path_or_pattern)
     return samples, sum(bool(_inside(chain, band_hz).any()) for chain in chains)
 

@@ -11,9 +11,9 @@ import pandas as pd
 from pmeos_mpi.errors import InputError
 from pmeos_mpi.formats.exports import csv_text
 from pmeos_mpi.formats.files import read_bytes
+from pmeos_mpi.formats.results import STUDY_FILE
 from pmeos_mpi.runtime.atomic import atomic_path
 
-STUDY_FILE = "study.json"
 FORMAT_VERSION = 1
 _MEASURES = (
     *("method", "mass", "events", "years", "truth_km", "low_km", "median_km", "high_km", "width_km"),
@@ -96,9 +96,9 @@ def write_study(folder: Path, result: StudyResult) -> None:
     cells = result.cells.astype(object).where(result.cells.notna(), None).to_dict("list")
     record = {"format_version": FORMAT_VERSION} | vars(result) | {"cells": cells}
     texts = {
+        STUDY_FILE: json.dumps(record),
         "cells.csv": csv_text(result.cells),
         "summary.csv": csv_text(result.summary()),
-        STUDY_FILE: json.dumps(record),
     }
     for name, text in texts.items():
         with atomic_path(folder / name) as temporary:

@@ -33,8 +33,8 @@ _INFLATION = 1.5  # of a proposal's width over that of the curves it is fitted t
 @dataclass(frozen=True)
 class RadiusLikelihood:
     log_likelihood: Floats  # on the radius grid, over that of noise alone
-    log_floor: Floats  # as it would be if endless events had fixed the curve at its posterior mean
-    curve: Floats  # that mean
+    log_floor: Floats  # as it would be if endless events had fixed the curve at `curve`
+    curve: Floats  # its posterior mean, given the median radius
     silent_share: Floats  # the posterior mean of η
     effective_curves: Floats  # the integral's effective sample size
 
@@ -91,7 +91,10 @@ def integrate_curves(
     weight = normalised(log_prior - log_drawn + log_signal)
     some_signal = 1 - ALL_SILENT_PRIOR * np.exp(np.log(radii.points) - log_sum_exp(log_total))
     signal_share = some_signal * (weight @ np.exp(by_share - log_signal[:, None]) @ SIGNAL_SHARES)
-    curve = weight @ curves
+    # A mean over all radii would be a curve that no radius gives, unless the events have fixed it already.
+    median = np.searchsorted(np.cumsum(normalised(log_total)), 0.5)
+    at_median = weight * np.concatenate([shares[median] for shares in by_radius])
+    curve = at_median @ curves / at_median.sum()
     return RadiusLikelihood(
         log_total, priors.log_parts(curve[None])[:, 0], curve, 1 - signal_share, np.array(size)
     )

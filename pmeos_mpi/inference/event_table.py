@@ -27,7 +27,7 @@ from pmeos_mpi.jit import helper, kernel
 from pmeos_mpi.lanes import WIDTH, broadcast, lane_numbers, load, logarithm, maximum, store
 from pmeos_mpi.physics.relation import PIVOT_MASS, Prediction, mass_powers
 
-MASSES = Grid(*CHIRP_MASS_RANGE, 181)
+CHIRP_MASSES = Grid(*CHIRP_MASS_RANGE, 181)
 SOURCE_HZ = Grid(1000.0, 7000.0, 301)
 _LOWEST_HZ, _STEP_HZ = SOURCE_HZ.low, SOURCE_HZ.step  # for kernels
 _COLUMNS = WIDTH * math.ceil(SOURCE_HZ.points / WIDTH)
@@ -101,7 +101,7 @@ def relation_slopes(prediction: Prediction) -> Floats:
     """df/dℳ of the relation's curve through each (ℳ, f) of the table."""
     curves, _ = prediction.fit.curves(np.linspace(15.5, 7, 60))
     slopes = []
-    for mass in MASSES.values:
+    for mass in CHIRP_MASSES.values:
         rising_hz = np.maximum.accumulate(curves @ mass_powers(mass))
         slopes.append(np.interp(SOURCE_HZ.values, rising_hz, curves @ [0, 1, 2 * (mass - PIVOT_MASS)]))
     return np.array(slopes)
@@ -118,7 +118,7 @@ def noise_ratios(
     """E[r_i] / n_i as (events, layers, SOURCE_HZ and a few spare columns), and each event's mean chirp mass."""
     likelihood, noise_score = likelihoods(events, band, shrinkage)
     nodes = mass_redshift_nodes(events, population)
-    mass = np.clip(np.sum(nodes.weight * nodes.mass, axis=1), MASSES.low, MASSES.high - 1e-9)
+    mass = np.clip(np.sum(nodes.weight * nodes.mass, axis=1), CHIRP_MASSES.low, CHIRP_MASSES.high - 1e-9)
     layers = 1 if nodes.weight.shape[1] == 1 else len(_LAYERS_FROM_DIFFERENCES)
     ratio = np.zeros((len(events), layers, _COLUMNS), np.float32)
     wide_slopes = np.pad(slopes.astype(np.float32), ((0, 0), (0, _COLUMNS - SOURCE_HZ.points)), "edge")
@@ -128,7 +128,7 @@ def noise_ratios(
         np.array(events.bandwidth_hz, float),
         np.array([nodes.redshift, nodes.mass, nodes.mass_error, nodes.weight]),
         mass,
-        wide_slopes[np.rint((mass - MASSES.low) / MASSES.step).astype(int)],
+        wide_slopes[np.rint((mass - CHIRP_MASSES.low) / CHIRP_MASSES.step).astype(int)],
         scatter_hz,
         band.low,
         band.step,
@@ -152,7 +152,7 @@ def _add_scores(excess: Floats, order: Integers, row: Integers, upper: Floats, t
 
 def tabulate(ratio: Floats, mass: Floats) -> Arrays:
     """The table's occupied rows, as (rows, layers, SOURCE_HZ, shares). An event is shared between two rows."""
-    position = (mass - MASSES.low) / MASSES.step
+    position = (mass - CHIRP_MASSES.low) / CHIRP_MASSES.step
     below, layers = position.astype(int), ratio.shape[1]
     rows = np.union1d(below, below + 1)
     table = np.zeros((len(rows), len(SIGNAL_SHARES), layers * _COLUMNS), np.float32)
@@ -222,6 +222,6 @@ def _sum_along(
 def log_likelihood(rows: Integers, table: Floats, slopes: Floats, curves: Floats) -> Floats:
     """The catalogue's ln L over that of noise alone, (curves, signal shares)."""
     total = np.zeros((len(curves), len(SIGNAL_SHARES)))
-    x, curves = MASSES.values[rows] - PIVOT_MASS, np.ascontiguousarray(curves)
+    x, curves = CHIRP_MASSES.values[rows] - PIVOT_MASS, np.ascontiguousarray(curves)
     _sum_along(np.array(table, float), x, slopes[rows], curves, SOURCE_HZ.low, SOURCE_HZ.step, total)
     return total

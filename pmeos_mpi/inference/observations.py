@@ -7,6 +7,7 @@ import numpy as np
 
 from pmeos_mpi.arrays import Floats
 from pmeos_mpi.inference.signatures import Signature
+from pmeos_mpi.physics.relation import chirp_mass
 
 RadiusPrior = Literal["flat_radius", "flat_compactness", "flat_inverse_compactness"]
 TidalPrior = Literal["flat_lambdas", "flat_lambda_tilde"]
@@ -54,7 +55,7 @@ class BinarySamples:
 
     @property
     def chirp_mass(self) -> Floats:
-        return (self.mass_1 * self.mass_2) ** 0.6 / (self.mass_1 + self.mass_2) ** 0.2
+        return chirp_mass(self.mass_1, self.mass_2)
 
     @property
     def effective_tidal(self) -> Floats:
@@ -81,12 +82,12 @@ class BinarySamples:
     @property
     def signature(self) -> Signature:
         effective_tidal = self.effective_tidal
-        chirp_mass, chirp_width = moments(self.chirp_mass, self.weight)
+        mass, mass_width = moments(self.chirp_mass, self.weight)
         tidal, tidal_width = moments(effective_tidal, self.weight)
         return Signature(
             "mass_tidal",
-            (chirp_mass, tidal),
-            (max(chirp_width, _CHIRP_MASS_LEEWAY * chirp_mass), tidal_width),
+            (mass, tidal),
+            (max(mass_width, _CHIRP_MASS_LEEWAY * mass), tidal_width),
             effective_count(self.ratio, effective_tidal, self.weight),
         )
 

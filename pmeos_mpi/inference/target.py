@@ -12,7 +12,8 @@ from pmeos_mpi.inference.constraints import Constraint
 from pmeos_mpi.inference.densities import Grid
 from pmeos_mpi.inference.radius_curves import RadiusCurve, kernel_density
 from pmeos_mpi.physics.polytrope import BOX
-from pmeos_mpi.physics.stars import MASSES, Stars, solve_stars
+from pmeos_mpi.physics.relation import MASSES
+from pmeos_mpi.physics.stars import Stars, solve_stars
 
 # Columns of an EoS's features.
 RADII, MAX_MASS, SOUND_SPEED, CONSTRAINTS = slice(0, 4), 4, 5, 6

@@ -10,8 +10,9 @@ from scipy.interpolate import PchipInterpolator
 from pmeos_mpi.arrays import Floats
 from pmeos_mpi.physics.eos_rows import EosRows
 from pmeos_mpi.physics.pieces import DYN_PER_CM2, G_PER_CM3
+from pmeos_mpi.physics.relation import MASSES
 from pmeos_mpi.physics.sequence import FINE, solve_sequences
-from pmeos_mpi.physics.stars import MASSES, Stars, as_stars, checked_masses
+from pmeos_mpi.physics.stars import Stars, as_stars, checked_masses
 
 _WIDEST_PIECE = 0.03  # in ln p
 

@@ -8,6 +8,7 @@ At one radius this is a quadratic in ℳ. A *curve* is that quadratic's three co
 
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,7 +22,7 @@ HZ_PER_KHZ = 1000.0
 MIN_MASSES_FOR_CURVE = 4
 
 
-def chirp_mass(mass1: Floats, mass2: Floats) -> Floats:
+def chirp_mass(mass1: Any, mass2: Any) -> Floats:
     return (mass1 * mass2) ** 0.6 / (mass1 + mass2) ** 0.2
 
 

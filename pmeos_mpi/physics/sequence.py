@@ -18,18 +18,26 @@ from pmeos_mpi.jit import helper, kernel
 from pmeos_mpi.lanes import WIDTH, broadcast, lane, with_lane
 from pmeos_mpi.physics.constants import SOLAR_MASS_KM
 from pmeos_mpi.physics.pieces import DYN_PER_CM2, LOG_PRESSURE, highest_sound_speed, matter
+from pmeos_mpi.physics.solved_stars import (
+    MASS,
+    NODE,
+    RADIUS,
+    TIDAL,
+    insert,
+    interpolate,
+    interval,
+    is_peak,
+    mass_node,
+    peak_node,
+    stencil,
+)
 from pmeos_mpi.physics.tov import integrate_stars, log_tidal_deformability
-
-Cubic = tuple[float, float, float, float]
 
 CURVE_POINTS = 32
 CURVE_START = 0.9  # in M☉, or as a share of a maximum mass below 1 M☉
 FINE = 4  # the fineness of a second attempt
 
 _FINEST_STEPS = 2.5  # finer ones would only add rounding
-
-# Columns of the solved stars, which are kept in order of node.
-_NODE, _MASS, _RADIUS, _TIDAL = range(4)
 
 _SPACING = 0.05  # of the lattice in ln p, at fineness 1
 _LOG_LOWEST_PRESSURE = math.log(3e30 * DYN_PER_CM2)
@@ -48,82 +56,6 @@ _NEAR_PEAK = 1e-3
 
 
 @helper
-def _stencil(count: int, below: int) -> int:
-    """The first of the four stars round the interval that starts at `below`."""
-    return max(0, min(below - 1, count - 4))
-
-
-@helper
-def _cubic(stars: Floats, first: int, column: int) -> Cubic:
-    """Newton's divided differences of a column, at the four stars from `first` on."""
-    nodes, values = stars[first:, _NODE], stars[first:, column]
-    x0, x1, x2, x3 = nodes[0], nodes[1], nodes[2], nodes[3]
-    f0, f1, f2, f3 = values[0], values[1], values[2], values[3]
-    d01, d12, d23 = (f1 - f0) / (x1 - x0), (f2 - f1) / (x2 - x1), (f3 - f2) / (x3 - x2)
-    d012, d123 = (d12 - d01) / (x2 - x0), (d23 - d12) / (x3 - x1)
-    return f0, d01, d012, (d123 - d012) / (x3 - x0)
-
-
-@helper
-def _evaluate(stars: Floats, first: int, cubic: Cubic, node: float) -> tuple[float, float, float]:
-    """A cubic's value, slope and curvature."""
-    value, slope, curvature = cubic[3], 0.0, 0.0
-    for order in (2, 1, 0):
-        offset = node - stars[first + order, _NODE]
-        curvature = curvature * offset + 2 * slope
-        slope = slope * offset + value
-        value = value * offset + cubic[order]
-    return value, slope, curvature
-
-
-@helper
-def _interpolate(stars: Floats, first: int, column: int, node: float) -> float:
-    return _evaluate(stars, first, _cubic(stars, first, column), node)[0]
-
-
-@helper
-def _is_peak(stars: Floats, count: int, star: int) -> bool:
-    """The last star counts if the mass is still rising there, as where a table ends early."""
-    mass = stars[star, _MASS]
-    return mass > stars[star - 1, _MASS] and (star == count - 1 or mass >= stars[star + 1, _MASS])
-
-
-@helper
-def _peak_node(stars: Floats, count: int, star: int) -> float:
-    """Where the mass peaks, next to a star that is heavier than its neighbours."""
-    first, node = _stencil(count, star - 1), stars[star, _NODE]
-    cubic = _cubic(stars, first, _MASS)
-    _, slope, curvature = _evaluate(stars, first, cubic, node)
-    shift = 2 * slope / (math.sqrt(max(curvature**2 - 12 * cubic[3] * slope, 0.0)) - curvature)
-    return max(stars[star - 1, _NODE], min(node + shift, stars[min(star + 1, count - 1), _NODE]))
-
-
-@helper
-def _interval(stars: Floats, count: int, mass: float, start: int) -> int:
-    """The first star, from `start` on, after which the sequence rises through a mass; -1 if there is none."""
-    for below in range(start, count - 1):
-        if stars[below, _MASS] < mass <= stars[below + 1, _MASS]:
-            return below
-    return -1
-
-
-@helper
-def _mass_node(stars: Floats, count: int, below: int, mass: float) -> float:
-    """Where in an interval the sequence reaches a mass, by Newton's method."""
-    first = _stencil(count, below)
-    cubic = _cubic(stars, first, _MASS)
-    low, high = stars[below, _NODE], stars[below + 1, _NODE]
-    node = low + (high - low) * (mass - stars[below, _MASS]) / (stars[below + 1, _MASS] - stars[below, _MASS])
-    for _ in range(20):
-        value, slope, _curvature = _evaluate(stars, first, cubic, node)
-        shift = (mass - value) / slope
-        node = max(low, min(node + shift, high))
-        if abs(shift) < 3e-3 * (high - low):
-            break
-    return node
-
-
-@helper
 def _request(queue: Integers, queued: int, first: int, last: int, stride: int, top: int) -> int:
     """Queue those of a run of nodes that are new, and return the queue's length."""
     for node in range(max(first, 0), min(last, top) + 1, stride):
@@ -134,17 +66,6 @@ def _request(queue: Integers, queued: int, first: int, last: int, stride: int, t
             queue[queued] = node
             queued += 1
     return queued
-
-
-@helper
-def _insert(stars: Floats, count: int, node: int, mass: float, radius: float, tidal: float) -> None:
-    place = count
-    while place > 0 and stars[place - 1, _NODE] > node:
-        for column in range(4):
-            stars[place, column] = stars[place - 1, column]
-        place -= 1
-    stars[place, _NODE], stars[place, _MASS] = node, mass
-    stars[place, _RADIUS], stars[place, _TIDAL] = radius, tidal
 
 
 @helper
@@ -168,19 +89,19 @@ def _refine(stars: Floats, count: int, masses: Floats, heaviest: float, queue: I
     """Queue the nodes round each wanted mass, and each peak that matters, that is not yet pinned down."""
     queued = count
     for star in range(1, count):
-        if _is_peak(stars, count, star):
-            low, high = stars[star, _MASS], stars[star, _MASS] * _PEAK_MARGIN
+        if is_peak(stars, count, star):
+            low, high = stars[star, MASS], stars[star, MASS] * _PEAK_MARGIN
             matters = high > heaviest
             for mass in masses:
                 matters |= low < mass < high
-            span = stars[min(star + 1, count - 1), _NODE] - stars[star - 1, _NODE]
+            span = stars[min(star + 1, count - 1), NODE] - stars[star - 1, NODE]
             if matters and span > (2 if star < count - 1 else 1):
-                node = int(_peak_node(stars, count, star))
+                node = int(peak_node(stars, count, star))
                 queued = _request(queue, queued, node - 1, node + 2, 1, top)
     for mass in masses:
-        below = _interval(stars, count, mass, 0)
-        if below >= 0 and stars[below + 1, _NODE] - stars[below, _NODE] > 1:
-            node = int(_mass_node(stars, count, below, mass) + 0.5)
+        below = interval(stars, count, mass, 0)
+        if below >= 0 and stars[below + 1, NODE] - stars[below, NODE] > 1:
+            node = int(mass_node(stars, count, below, mass) + 0.5)
             queued = _request(queue, queued, node - 1, node + 1, 1, top)
     return queued
 
@@ -226,20 +147,20 @@ def _explore(
                 log_tidal = (
                     log_tidal_deformability(lane(compactness, index), lane(y, index)) if tidal else 0.0
                 )
-                _insert(stars, count, queue[count], solar, lane(radius, index), log_tidal)
+                insert(stars, count, queue[count], solar, lane(radius, index), log_tidal)
                 count += 1
 
-        heaviest, first_node = 0.0, int(stars[0, _NODE])
+        heaviest, first_node = 0.0, int(stars[0, NODE])
         for star in range(1, count):
-            if _is_peak(stars, count, star):
-                heaviest = max(heaviest, stars[star, _MASS])
-        if first_node > 0 and stars[0, _MASS] >= min(lightest, CURVE_START * heaviest):
+            if is_peak(stars, count, star):
+                heaviest = max(heaviest, stars[star, MASS])
+        if first_node > 0 and stars[0, MASS] >= min(lightest, CURVE_START * heaviest):
             queued = _request(queue, count, 0, first_node, first_node // (intervals + 1) + 1, top)
             continue
 
-        before_peak = max(_interval(stars, count, heaviest / _PEAK_MARGIN, 0), 0)
+        before_peak = max(interval(stars, count, heaviest / _PEAK_MARGIN, 0), 0)
         if limits[1] < math.inf or heaviest * _PEAK_MARGIN < limits[0]:
-            sound_speed = highest_sound_speed(pieces, bottom + spacing * stars[before_peak, _NODE])
+            sound_speed = highest_sound_speed(pieces, bottom + spacing * stars[before_peak, NODE])
             if heaviest * _PEAK_MARGIN < limits[0] or sound_speed > limits[1]:
                 return 0, heaviest, sound_speed
         queued = _refine(stars, count, masses, heaviest, queue, top)
@@ -251,16 +172,16 @@ def _settle_peaks(stars: Floats, count: int, masses: Floats) -> tuple[int, bool]
     """Move the star nearest to each peak onto it. Returns the heaviest, and if a wanted mass is near one."""
     heaviest, delicate = -1, False
     for star in range(1, count):
-        if _is_peak(stars, count, star):
-            if star < count - 1 and stars[star + 1, _NODE] - stars[star - 1, _NODE] == 2:
-                first, node = _stencil(count, star - 1), _peak_node(stars, count, star)
-                for column in (_MASS, _RADIUS, _TIDAL):
-                    stars[star, column] = _interpolate(stars, first, column, node)
-                stars[star, _NODE] = node
-            if heaviest < 0 or stars[star, _MASS] > stars[heaviest, _MASS]:
+        if is_peak(stars, count, star):
+            if star < count - 1 and stars[star + 1, NODE] - stars[star - 1, NODE] == 2:
+                first, node = stencil(count, star - 1), peak_node(stars, count, star)
+                for column in (MASS, RADIUS, TIDAL):
+                    stars[star, column] = interpolate(stars, first, column, node)
+                stars[star, NODE] = node
+            if heaviest < 0 or stars[star, MASS] > stars[heaviest, MASS]:
                 heaviest = star
             for mass in masses:
-                delicate |= abs(stars[star, _MASS] - mass) < _NEAR_PEAK * mass
+                delicate |= abs(stars[star, MASS] - mass) < _NEAR_PEAK * mass
     return heaviest, delicate
 
 
@@ -272,16 +193,16 @@ def _read_off(
     delicate = False
     for index in range(len(masses)):
         mass = masses[index]
-        below = _interval(stars, count, mass, 0)
+        below = interval(stars, count, mass, 0)
         if below < 0:
             radius[index] = log_tidal[index] = math.nan
             continue
-        first, node = _stencil(count, below), _mass_node(stars, count, below, mass)
-        radius[index] = _interpolate(stars, first, _RADIUS, node)
-        log_tidal[index] = _interpolate(stars, first, _TIDAL, node)
-        gain = stars[below + 1, _MASS] / stars[below, _MASS] - 1
-        delicate |= gain < _FLAT_SLOPE * spacing * (stars[below + 1, _NODE] - stars[below, _NODE])
-        delicate |= abs(stars[below + 1, _RADIUS] / stars[below, _RADIUS] - 1) > _STEEP_RADIUS * gain
+        first, node = stencil(count, below), mass_node(stars, count, below, mass)
+        radius[index] = interpolate(stars, first, RADIUS, node)
+        log_tidal[index] = interpolate(stars, first, TIDAL, node)
+        gain = stars[below + 1, MASS] / stars[below, MASS] - 1
+        delicate |= gain < _FLAT_SLOPE * spacing * (stars[below + 1, NODE] - stars[below, NODE])
+        delicate |= abs(stars[below + 1, RADIUS] / stars[below, RADIUS] - 1) > _STEEP_RADIUS * gain
     return delicate
 
 
@@ -324,8 +245,8 @@ def _solve(
             if delicate and fineness < FINE:
                 fineness = FINE
                 continue
-            max_mass = peaks[0, eos] = stars[heaviest, _MASS]
-            peaks[2, eos] = bottom + spacing * stars[heaviest, _NODE]
+            max_mass = peaks[0, eos] = stars[heaviest, MASS]
+            peaks[2, eos] = bottom + spacing * stars[heaviest, NODE]
             peaks[1, eos] = highest_sound_speed(pieces[eos], peaks[2, eos])
             if points:
                 span = max_mass - CURVE_START * min(1.0, max_mass)

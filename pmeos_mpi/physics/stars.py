@@ -9,9 +9,8 @@ from pmeos_mpi.arrays import Floats
 from pmeos_mpi.errors import InputError
 from pmeos_mpi.physics.polytrope import PARAMETERS
 from pmeos_mpi.physics.polytrope_pieces import polytrope_pieces
+from pmeos_mpi.physics.relation import MASSES
 from pmeos_mpi.physics.sequence import solve_sequences
-
-MASSES = (1.2, 1.4, 1.6, 1.8)
 
 _BLOCK = 4096  # EoS whose pieces are held at once
 

@@ -21,7 +21,7 @@ def event_blocks(
     workspace: Workspace, inputs: Inputs, truth: Eos | None, keep: bool = True
 ) -> Sequence[Block]:
     if truth:
-        return simulated_blocks(inputs, truth.stars().radius_km[0], keep)
+        return workspace.pool.on_root(lambda: simulated_blocks(inputs, truth.stars().radius_km[0], keep))
     if not inputs.catalogue:
         return []
     blocks = catalogue_blocks(workspace, inputs.catalogue, inputs.band)

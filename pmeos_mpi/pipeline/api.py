@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pmeos_mpi.formats.results import Result, load
+from pmeos_mpi.pipeline.folders import guard_folder
 from pmeos_mpi.pipeline.job import Job, load_job, make_job
 from pmeos_mpi.pipeline.workspace import open_workspace
 from pmeos_mpi.runtime.pool import Pool, open_pool
@@ -32,6 +33,7 @@ def run(
     """Run a job, given as a file or a dict, or resume it. `pool` may be any schwimmbad pool."""
     ranks, folder = open_pool(pool), Path(out)
     settings = _job(ranks, job)
+    ranks.on_root(lambda: guard_folder(folder, "run", overwrite))
     from pmeos_mpi.pipeline.analysis import run_job
     from pmeos_mpi.pipeline.checking import checked_inputs
     from pmeos_mpi.report.page import write_report
@@ -52,9 +54,11 @@ def check(job: JobLike, *, pool: Any = None) -> str:
 
     ranks = open_pool(pool)
     if not isinstance(job, Mapping) and ranks.on_root(lambda: is_study(Path(job))):
-        jobs = [cell.job for cell in ranks.on_root(lambda: load_study(Path(job))).first_universe()]
-    else:
-        jobs = [_job(ranks, job)]
+        settings = ranks.on_root(lambda: load_study(Path(job)))
+        from pmeos_mpi.pipeline.checking import check_study
+
+        return check_study(ranks, settings)
+    jobs = [_job(ranks, job)]
     from pmeos_mpi.pipeline.checking import check_jobs
 
     return check_jobs(ranks, jobs)
@@ -91,6 +95,7 @@ def study(
 
     ranks = open_pool(pool)
     settings = ranks.on_root(lambda: load_study(Path(file)))
+    ranks.on_root(lambda: guard_folder(Path(out), "study", overwrite))
     from pmeos_mpi.pipeline.studies import run_study
 
     return run_study(ranks, settings, Path(out), overwrite, part, parts, quiet)

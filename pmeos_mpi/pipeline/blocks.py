@@ -4,14 +4,15 @@ A block's bounds depend only on its index, so no number depends on the count of 
 begins with the blocks of a shorter one.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from pmeos_mpi.arrays import Arrays
 from pmeos_mpi.errors import gathering, raise_any
-from pmeos_mpi.formats.catalogue import Catalogue, Rows
+from pmeos_mpi.formats.catalogue import Catalogue
+from pmeos_mpi.formats.rows import Rows
 from pmeos_mpi.inference.densities import Grid
 from pmeos_mpi.inference.events import merge_rows, reduce_events
 from pmeos_mpi.inference.measurements import Measurements
@@ -79,9 +80,7 @@ class SimulatedBlock:
     stop: int
     universe: Universe
     mergers: Survey | Mergers
-    names: np.ndarray = field(
-        repr=False
-    )  # of the whole block, of which the catalogue may take only the first
+    names: np.ndarray  # of the whole block, of which the catalogue may take only the first
     keep: bool
 
     @property

@@ -57,7 +57,7 @@ def write_catalogue(workspace: Workspace, inputs: Inputs, folder: Path, overwrit
     pool, store, path, band = workspace.pool, workspace.store, folder / CATALOGUE_FILE, inputs.band
     truth = true_eos(workspace, inputs)
     assert truth is not None
-    blocks = simulated_blocks(inputs, truth.stars().radius_km[0])
+    blocks = pool.on_root(lambda: simulated_blocks(inputs, truth.stars().radius_km[0]))
     identity, count = digest([block.key for block in blocks]), blocks[-1].stop
 
     def is_written() -> bool:

@@ -21,9 +21,6 @@ from pmeos_mpi.pipeline.targets import build_target, posterior_draws, prior_bank
 from pmeos_mpi.pipeline.workspace import Workspace
 from pmeos_mpi.runtime.store import Store
 
-# Up to this many events, a universe takes seconds and is kept in memory.
-SMALL_UNIVERSE = 20_000
-
 
 def _rows(
     method: str, radius_km: Floats, weight: Floats, truth_km: Floats, **columns: Floats | float
@@ -67,13 +64,12 @@ def _rows_of_result(inputs: Inputs, folder: Path) -> Arrays:
     return _joined(inputs, result.summary["events"], parts)
 
 
-def reweighted_cell(workspace: Workspace, inputs: Inputs, in_memory: bool) -> Arrays:
-    """With no chain, and nothing kept but these rows."""
+def reweighted_cell(workspace: Workspace, inputs: Inputs, scratch: Store) -> Arrays:
+    """With no chain. The events' stages go to `scratch`."""
     bank = prior_bank(workspace, inputs)
     truth = true_eos(workspace, inputs, bank)
     truth_km = truth.stars().radius_km[0] if truth else np.full(len(MASSES), np.nan)
-    if in_memory:
-        workspace = replace(workspace, store=Store(None))
+    workspace = replace(workspace, store=scratch)
     # Samples take two passes, so it pays to keep them; curves are quicker to simulate again than to store.
     blocks = event_blocks(
         workspace, inputs, truth, keep=bool(inputs.job.simulate and inputs.job.simulate.samples)
@@ -82,11 +78,11 @@ def reweighted_cell(workspace: Workspace, inputs: Inputs, in_memory: bool) -> Ar
     parts = []
     for method in inputs.job.methods:
         posterior, found = build_target(workspace, inputs, bank, stacks, method)
-        last = posterior_draws(workspace.pool, posterior, bank, inputs.job.seed)
+        last = posterior_draws(workspace.pool, method, posterior, bank, inputs.job.seed)
         weight = normalised(last.log_weight)
         columns = {
             "prior_width_km": np.ptp(prior_quantiles(inputs, method, posterior, bank), axis=1),
-            "floor_width_km": floor_width_km(workspace.pool, inputs, posterior, found, bank)
+            "floor_width_km": floor_width_km(inputs, posterior, found, bank)
             if "log_floor" in found
             else np.nan,
             "information_nats": max(weight @ last.values[:, LOG_LIKELIHOOD] - last.log_evidence, 0.0),

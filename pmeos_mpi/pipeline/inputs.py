@@ -1,6 +1,7 @@
 """Everything that a job refers to, read and checked, except the events' own files."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from pmeos_mpi.errors import InputError, raise_any
 from pmeos_mpi.formats.catalogue import Catalogue, read_catalogue
-from pmeos_mpi.formats.eos import BUILT_IN, Eos, resolve_eos
+from pmeos_mpi.formats.eos import Eos, names_a_table, resolve_eos
 from pmeos_mpi.formats.event_lists import EventList, read_event_list, read_fpeak_library
 from pmeos_mpi.formats.files import content_suffix, matching_files
 from pmeos_mpi.formats.priors import read_radius_prior
@@ -76,7 +77,9 @@ def read_inputs(job: Job, problems: list[str] | None = None) -> Inputs:
     """One InputError lists every problem. Given `problems`, they go there, and what could be read is returned."""
     reader = _Reader(job)
     reader.relation()
-    reader.priors_and_constraints()
+    reader.radius_prior()
+    reader.constraints()
+    reader.compared()
     if job.events:
         reader.events(job.events)
     if job.simulate:
@@ -92,10 +95,8 @@ class _Reader:
     def __init__(self, job: Job) -> None:
         built_in = built_in_relation()
         assert built_in.prediction is not None
-        self.job, self.inputs = (
-            job,
-            Inputs(job, built_in.fits, built_in.prediction, frequency_grid(PAPER_BAND_HZ)),
-        )
+        self.job = job
+        self.inputs = Inputs(job, built_in.fits, built_in.prediction, frequency_grid(PAPER_BAND_HZ))
         self.problems: list[str] = []
 
     @contextmanager
@@ -123,7 +124,7 @@ class _Reader:
         self.inputs.hashes[text] = " ".join(map(file_digest, found))
 
     def eos(self, spec: EosSpec) -> Eos:
-        if not isinstance(spec, str) or spec.lower() in map(str.lower, BUILT_IN):
+        if not isinstance(spec, str) or not names_a_table(spec):
             return resolve_eos(spec)
         with self.file(spec) as path:
             return resolve_eos(path)
@@ -154,14 +155,12 @@ class _Reader:
         self.inputs.fits = tuple(fits)
         self.inputs.prediction = replace(prediction, error_scale=settings.error_scale)
 
-    def priors_and_constraints(self) -> None:
+    def radius_prior(self) -> None:
         radii, inputs = self.job.radii, self.inputs
-        name, made_from = radii.prior.lower(), []
+        name = radii.prior.lower()
         with self.key("radii", "prior"):
             if name in BUILT_IN_PRIORS:
                 inputs.radius_samples = read_radius_prior(DATA / f"prior_{name}.csv", radii.prior_mass)
-                # Either prior's, since both rest on the same photons.
-                made_from = json.loads((DATA / "prior_sources.json").read_bytes())
             elif name != "uniform":
                 with self.file(radii.prior) as path:
                     inputs.radius_samples = read_radius_prior(path, radii.prior_mass)
@@ -173,6 +172,10 @@ class _Reader:
             given = ", ".join(f"R{mass}" for mass in inputs.radius_samples)
             self.refuse(f"the prior gives {given}, not R{radii.prior_mass}; set prior_mass", "radii", "prior")
 
+    def constraints(self) -> None:
+        inputs, name = self.inputs, self.job.radii.prior.lower()
+        # Either prior's, since both rest on the same photons.
+        made_from = json.loads((DATA / "prior_sources.json").read_bytes()) if name in BUILT_IN_PRIORS else []
         for index, settings in enumerate(self.job.constraints):
             with self.key("constraints", index):
                 constraint = settings.load(self.job.file.parent)
@@ -187,9 +190,17 @@ class _Reader:
                             f"{holder} this observation, which would count twice", "constraints", index
                         )
                 inputs.constraints += (constraint,)
+
+    def compared(self) -> None:
+        found = []
         for spec in self.job.eos.compare:
             with self.key("eos", "compare"):
-                inputs.compare += (self.eos(spec),)
+                found.append((spec, self.eos(spec)))
+        # Tables of one name go by their paths.
+        names = Counter(eos.name for _, eos in found)
+        self.inputs.compare = tuple(
+            replace(eos, name=str(spec)) if eos.table and names[eos.name] > 1 else eos for spec, eos in found
+        )
 
     def events(self, settings: EventSettings) -> None:
         inputs, prior = self.inputs, settings.fpeak_prior
@@ -220,9 +231,12 @@ class _Reader:
                     raise InputError(
                         f"its maximum mass is {max_mass:.2f} M☉, and the relation needs {MASSES[-1]}"
                     )
-        for text in settings.event_list:
+        for number, text in enumerate(settings.event_list, 1):
             with self.key("simulate", "event_list"), self.file(text) as path:
-                inputs.event_lists[path.stem] = read_event_list(path, settings.select)
+                name = path.stem  # which starts its events' names
+                while name in inputs.event_lists:
+                    name += f"_{number}"
+                inputs.event_lists[name] = read_event_list(path, settings.select)
         if settings.library:
             with self.key("simulate", "library"), self.file(settings.library) as path:
                 inputs.library = FromLibrary(*read_fpeak_library(path), smooth=settings.f_peak == "smooth")

@@ -13,7 +13,9 @@ from pydantic import (
     model_validator,
 )
 
+from pmeos_mpi.errors import InputError
 from pmeos_mpi.formats.files import resolve_path
+from pmeos_mpi.physics.relation import MASSES
 from pmeos_mpi.pipeline.constraint_settings import ConstraintSettings
 from pmeos_mpi.pipeline.settings_file import read_settings, validated
 from pmeos_mpi.runtime.slurm_settings import SlurmSettings
@@ -129,7 +131,7 @@ class RadiusSettings(Settings):
     @field_validator("prior_mass")
     @classmethod
     def _is_a_relation_mass(cls, mass: float) -> float:
-        if mass not in (1.2, 1.4, 1.6, 1.8):
+        if mass not in MASSES:
             raise ValueError("must be 1.2, 1.4, 1.6 or 1.8")
         return mass
 
@@ -211,6 +213,8 @@ class Job(Settings):
 
 
 def make_job(settings: dict[str, Any], file: Path) -> Job:
+    if "study" in settings:
+        raise InputError(f"{file}: has a [study] table, so it goes to `pmeos study`")
     job = validated(Job, settings, file)
     job._file = file
     return job

@@ -13,6 +13,7 @@ import numpy as np
 
 from pmeos_mpi.arrays import Arrays
 from pmeos_mpi.errors import InputError
+from pmeos_mpi.formats.exports import remove_exports
 from pmeos_mpi.formats.results import FORMAT_VERSION, RESULTS_FILE, SUMMARY_FILE, load
 from pmeos_mpi.pipeline.blocks import COLUMN, Block
 from pmeos_mpi.pipeline.inputs import Inputs
@@ -71,7 +72,10 @@ def is_finished(folder: Path, inputs: Inputs, overwrite: bool) -> bool:
         changed += [name for name, value in inputs.hashes.items() if result.inputs.get(name, value) != value]
         if not changed:
             return not overwrite or result.versions["pmeos_mpi"] == VERSION
-        cause = f"{folder} holds the result of a job that differs in {', '.join(changed)}"
+        named = ", ".join(
+            "what its events' files hold" if name == EVENT_CONTENT else name for name in changed
+        )
+        cause = f"{folder} holds the result of a job that differs in {named}"
     if overwrite:
         return False
     raise InputError(
@@ -93,9 +97,8 @@ def _rows(store: Store, block: Block, columns: list[str], reductions: dict[str, 
     events = block.load(store, columns)
     rows = {f"events/{name.removeprefix(COLUMN)}": events[name] for name in columns}
     for method, reduction in reductions.items():
-        rows[f"{method}/{_METHOD_ROWS[method]}"] = reduction.load(store, block, [_METHOD_ROWS[method]])[
-            _METHOD_ROWS[method]
-        ]
+        name = _METHOD_ROWS[method]
+        rows[f"{method}/{name}"] = reduction.load(store, block, [name])[name]
     return rows
 
 
@@ -143,6 +146,7 @@ def write_results(
         name: json.dumps(value) for name, value in records.items()
     }
     parts = [(block.start, block.stop, partial(_rows, store, block, columns, reductions)) for block in blocks]
+    workspace.pool.on_root(partial(remove_exports, folder))
     with workspace.progress.stage("writing", count) as bar:
         write_file(workspace.pool, folder / RESULTS_FILE, arrays, attrs, layout, parts)
         bar.update(count)

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pmeos_mpi.errors import InputError
+from pmeos_mpi.errors import InputError, raise_any
 from pmeos_mpi.formats.files import resolve_path
+from pmeos_mpi.pipeline.paper_settings import SAMPLES_KEYS, PaperSettings
+from pmeos_mpi.pipeline.settings_file import place
 
 _DATA = "${PMEOS_DATA}/"
 _BAYESTACK = "github.com/criswellalexander/bayestack"
@@ -24,6 +26,17 @@ def _texts(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _texts(item)
+
+
+def require_samples(file: Path, settings: PaperSettings) -> None:
+    raise_any(
+        [
+            f"{place(file, 'study', 'paper', key)}: {path}: no such file or folder"
+            for key in SAMPLES_KEYS.values()
+            for text in getattr(settings, key)
+            if not (path := resolve_path(text, file.parent)).exists()
+        ]
+    )
 
 
 def require_data(file: Path, settings: Any) -> None:

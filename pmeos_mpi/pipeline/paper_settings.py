@@ -6,7 +6,7 @@ from pmeos_mpi.pipeline.job import EventSettings, Job, Settings, Text, one_or_mo
 
 # One catalogue, or a folder of BayesWave runs for each event list. With none, the events are simulated.
 Samples = Annotated[tuple[Text, ...], one_or_more]
-_SAMPLES_KEYS = {
+SAMPLES_KEYS = {
     **dict.fromkeys(("Set A", "Set B"), "set_b_samples"),
     **dict.fromkeys(("Set C", "Set D"), "set_c_samples"),
     "Set B, SLy4": "sly4_samples",
@@ -33,7 +33,7 @@ class PaperSettings(Settings):
 
     def samples(self, case: str, job: Job) -> tuple[str, ...]:
         """The samples that should replace this case's simulation, if it still has one."""
-        return getattr(self, _SAMPLES_KEYS[case]) if job.simulate and case in _SAMPLES_KEYS else ()
+        return getattr(self, SAMPLES_KEYS[case]) if job.simulate and case in SAMPLES_KEYS else ()
 
     def from_catalogue(self, job: Job, catalogue: str, **select: str) -> Job:
         """The job with these events in place of its simulation, and the same selection."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -32,11 +32,12 @@ class Reduction:
     add: Callable[[list[Arrays]], Arrays] = add_all
     keep_rows: bool = True
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "_digest", digest(self.inputs, self.keep_rows))
+    @cached_property
+    def _digest(self) -> str:
+        return digest(self.inputs, self.keep_rows)
 
     def key(self, blocks: Iterable[Block], kind: str = "") -> str:
-        return stage_key(self.name + kind, vars(self)["_digest"], [block.key for block in blocks])
+        return stage_key(self.name + kind, self._digest, [block.key for block in blocks])
 
     def load(
         self, store: Store, block: Block, names: Iterable[str], events: Callable[[], Events] | None = None

@@ -1,6 +1,7 @@
 """The sampling stage: run the tempered chain until it has the effective samples asked for, with checkpoints."""
 
 import time
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,8 @@ from pmeos_mpi.inference.target import Target
 from pmeos_mpi.pipeline.job import Job
 from pmeos_mpi.pipeline.targets import Bank, evaluate
 from pmeos_mpi.pipeline.workspace import Workspace, stage_key
+from pmeos_mpi.runtime.blocks import stop_if_asked
+from pmeos_mpi.runtime.pool import Pool
 
 _SAMPLER_STREAM = 5
 _MIN_WALKERS, _MIN_SNAPSHOTS = 64, 320
@@ -26,9 +29,11 @@ def sample(workspace: Workspace, job: Job, name: str, posterior: Target, bank: B
     # With this many, the chain is long enough to be trusted at about the time that it has enough samples.
     walkers = job.sampler.walkers or max(_MIN_WALKERS, 2 * round(ess / MIN_LENGTH / 2))
     key = stage_key("chain", posterior, job.seed, ess, walkers)
-    return workspace.cached(
-        key, partial(_run, workspace, job, name, posterior, bank, walkers, f"{key}-checkpoint")
-    )
+
+    def run(pool: Pool) -> Arrays:
+        return _run(replace(workspace, pool=pool), job, name, posterior, bank, walkers, f"{key}-checkpoint")
+
+    return workspace.cached(key, partial(workspace.pool.in_step, run))
 
 
 def _run(
@@ -65,7 +70,7 @@ def _run(
                     f"{MIN_LENGTH} autocorrelation times long. Raise [sampler] max_steps, and it goes on from here."
                 )
             chain.advance()
-            workspace.stop_if_asked(save)
+            stop_if_asked(pool, save)
             if pool.agree(time.monotonic() - saved >= job.checkpoint.every_seconds):
                 save()
                 saved = time.monotonic()

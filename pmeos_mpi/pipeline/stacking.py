@@ -61,13 +61,17 @@ def _fpeak_prior(workspace: Workspace, inputs: Inputs, blocks: Sequence[Block]) 
         return np.ones(inputs.band.points)
     pooled = shrinkage.floored(read["density"] / read["weight"])
     check = Reduction("informative", _informative_term, (pooled, inputs.band), ("names",), _join_names)
-    if len(names := totals(workspace, "pooled prior", blocks, [check])["informative"]["names"]):
+    refuse_informative(inputs, totals(workspace, "pooled prior", blocks, [check])["informative"]["names"])
+    return pooled
+
+
+def refuse_informative(inputs: Inputs, names: np.ndarray) -> None:
+    if len(names):
         raise InputError(
             f"{place(inputs.job.file, 'events', 'fpeak_prior')}: 'pooled' suits only weak events, and would divide "
             f"out the signal of {len(names)} of these ({', '.join(np.strings.decode(names[:5], 'utf-8'))}). "
             "Give 'uniform' or a file of samples from the prior."
         )
-    return pooled
 
 
 def _shrinkage(
@@ -153,4 +157,5 @@ def stack_events(
                 "paper", _paper_term, (prior, band, polynomials), ("log_likelihood",), keep_rows=keep_rows
             )
         )
+    reductions = workspace.pool.on_root(lambda: reductions)  # so that mixed processors agree on the keys
     return Stacks(totals(workspace, "events", blocks, reductions), {each.name: each for each in reductions})

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from pmeos_mpi.errors import InputError, gathering, raise_any
 from pmeos_mpi.pipeline.job import Job, Settings, Whole, any_case, make_job
-from pmeos_mpi.pipeline.paper_files import require_data
+from pmeos_mpi.pipeline.paper_files import require_data, require_samples
 from pmeos_mpi.pipeline.paper_settings import PaperSettings
 from pmeos_mpi.pipeline.settings_file import place, read_settings, validated
 from pmeos_mpi.runtime.slurm_settings import SlurmSettings
@@ -117,6 +117,7 @@ def load_study(file: Path) -> Study:
         raise InputError(f"{place(file, 'study')}: kind = 'paper' and [study.paper] each need the other")
     if settings.paper:
         require_data(file, [base, settings.model_dump()])
+        require_samples(file, settings.paper)
     cases = settings.cases or [{}]
     plans = [_plan(settings, case, file, number) for number, case in enumerate(cases)]
     names = [str(case.get("name", number)) for number, case in enumerate(settings.cases, 1)]

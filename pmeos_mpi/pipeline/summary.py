@@ -7,9 +7,9 @@ import numpy as np
 
 from pmeos_mpi.arrays import Arrays, Floats
 from pmeos_mpi.formats.eos import Eos
-from pmeos_mpi.inference import target
+from pmeos_mpi.inference.floor import narrowed_width_km
 from pmeos_mpi.inference.radius_curves import RadiusCurve, kernel_density, sample_density
-from pmeos_mpi.inference.target import RADII, Target
+from pmeos_mpi.inference.target import CONSTRAINTS, MAX_MASS, RADII, Target
 from pmeos_mpi.inference.tempering import DERIVED, LOG_LIKELIHOOD
 from pmeos_mpi.inference.weights import LEVELS, normalised, quantiles, resample
 from pmeos_mpi.physics.polytrope import PARAMETERS
@@ -17,7 +17,7 @@ from pmeos_mpi.physics.relation import MASSES
 from pmeos_mpi.physics.stars import solve_stars
 from pmeos_mpi.pipeline.inputs import Inputs
 from pmeos_mpi.pipeline.job import Method
-from pmeos_mpi.pipeline.targets import Bank, posterior_draws
+from pmeos_mpi.pipeline.targets import Bank
 from pmeos_mpi.runtime.pool import Pool
 
 BAND_MASSES = np.linspace(1.0, 2.6, 33)
@@ -97,7 +97,11 @@ def describe_method(
     pool: Pool, inputs: Inputs, method: Method, posterior: Target, found: Arrays, bank: Bank, chain: Arrays
 ) -> tuple[Summary, Arrays]:
     parameters, values = (chain[name].reshape(-1, chain[name].shape[2]) for name in ("parameters", "values"))
-    radius_km, max_mass, ess = values[:, 2:6], values[:, 6], float(chain["ess"])
+    radius_km, max_mass, ess = (
+        values[:, DERIVED][:, RADII],
+        values[:, DERIVED][:, MAX_MASS],
+        float(chain["ess"]),
+    )
     _, tidal, sound_speed = _stars(pool, parameters, MASSES)
     rng = np.random.default_rng(0)
     prior_weight = normalised(log_prior := posterior.log_prior(bank.features))
@@ -149,7 +153,7 @@ def describe_method(
         arrays |= _under("stacked_density", _densities(stacked))
         pairs = {"stacked_from_prior": (stacked, priors), "posterior_from_stacked": (densities, stacked)}
     elif "table" in found:
-        summary["diagnostics"] = _diagnostics(pool, inputs, posterior, found, bank, radius_km)
+        summary["diagnostics"] = _diagnostics(inputs, posterior, found, bank, radius_km)
     arrays |= _under("prior_density", _densities(priors))
     summary["kl_divergence_nats"] = {
         name: by_mass([one.divergence_from(other) for one, other in zip(*pair, strict=True)])
@@ -160,17 +164,15 @@ def describe_method(
     return summary, _under(method, arrays)
 
 
-def floor_width_km(pool: Pool, inputs: Inputs, posterior: Target, found: Arrays, bank: Bank) -> Floats:
+def floor_width_km(inputs: Inputs, posterior: Target, found: Arrays, bank: Bank) -> Floats:
     """The 90 % width of each radius that endless events would leave."""
-    floor = target.with_likelihood(posterior, inputs.prediction.weights, found["log_floor"])
-    draws = posterior_draws(pool, floor, bank, inputs.job.seed)
-    return np.ptp(quantiles(draws.values[:, DERIVED][:, RADII], normalised(draws.log_weight)), axis=1)
+    log_prior = posterior.log_prior(bank.features) + bank.features[:, CONSTRAINTS]
+    likelihood = RadiusCurve.refined(inputs.radii, found["log_floor"])
+    return narrowed_width_km(bank.features[:, RADII], log_prior, inputs.prediction.weights, likelihood)
 
 
-def _diagnostics(
-    pool: Pool, inputs: Inputs, posterior: Target, found: Arrays, bank: Bank, radius_km: Floats
-) -> Summary:
-    floor_km = floor_width_km(pool, inputs, posterior, found, bank)
+def _diagnostics(inputs: Inputs, posterior: Target, found: Arrays, bank: Bank, radius_km: Floats) -> Summary:
+    floor_km = floor_width_km(inputs, posterior, found, bank)
     low, high = inputs.prediction.radius_range_km
     predicting_km = radius_km @ inputs.prediction.weights
     shares = found["top_information"] / max(found["information"], 1e-300)

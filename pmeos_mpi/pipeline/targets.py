@@ -25,7 +25,8 @@ from pmeos_mpi.runtime.pool import Pool
 BANK_DRAWS = 2**17
 _MIN_POSSIBLE = 16
 _TRUTH_STREAM, _ANNEALING_STREAM = 4, 6
-_ANNEALED_DRAWS, _ANNEALING_STEPS = 800, 3
+# Draws and steps at each temperature. The calibrated radii have long tails, and the paper's many temperatures.
+_ANNEALING = {"calibrated": (2000, 6), "paper": (800, 3)}
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,14 @@ def evaluate(pool: Pool, posterior: Target, parameters: Floats) -> Floats:
     return _values(posterior, features)
 
 
-def posterior_draws(pool: Pool, posterior: Target, bank: Bank, seed: int) -> Rung:
+def posterior_draws(pool: Pool, method: Method, posterior: Target, bank: Bank, seed: int) -> Rung:
     """The bank, reweighted, and annealed where too few of its EoS would carry the weight."""
-    rng = np.random.default_rng([seed, _ANNEALING_STREAM])
-    return anneal(
-        partial(evaluate, pool, posterior), bank.rung(posterior), _ANNEALED_DRAWS, _ANNEALING_STEPS, rng
-    )[-1]
+    rng, prior = np.random.default_rng([seed, _ANNEALING_STREAM]), bank.rung(posterior)
+
+    def last_rung(ranks: Pool) -> Rung:
+        return anneal(partial(evaluate, ranks, posterior), prior, *_ANNEALING[method], rng)[-1]
+
+    return pool.in_step(last_rung)
 
 
 def _calibrated_prior(inputs: Inputs, bank: Bank) -> Target:

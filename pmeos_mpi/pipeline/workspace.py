@@ -11,15 +11,16 @@ from threadpoolctl import threadpool_limits
 
 from pmeos_mpi.arrays import Arrays
 from pmeos_mpi.errors import Stopped
+from pmeos_mpi.runtime.blocks import stop_if_asked
 from pmeos_mpi.runtime.lock import exclusive
-from pmeos_mpi.runtime.pool import Pool, serial_pool
+from pmeos_mpi.runtime.pool import Pool
 from pmeos_mpi.runtime.progress import Progress
-from pmeos_mpi.runtime.signals import catching_signals, stop_requested
+from pmeos_mpi.runtime.signals import catching_signals
 from pmeos_mpi.runtime.store import Store, digest
 
 VERSION = version("pmeos_mpi")
 STAGES = "stages"
-# Part of every key. It changes when a stage would give other numbers, not with every release.
+# Part of every key. Raising it discards every user's checkpoints, so it is only for stored numbers that are wrong.
 _STAGE_FORMAT = 1
 
 
@@ -35,7 +36,7 @@ class Workspace:
 
     @classmethod
     def quiet(cls, store: Store, pool: Pool | None = None) -> "Workspace":
-        pool = pool or serial_pool()
+        pool = pool or Pool()
         return cls(pool, store, Progress(pool, None, quiet=True))
 
     def load(self, key: str) -> Arrays | None:
@@ -47,14 +48,9 @@ class Workspace:
     def cached(self, key: str, compute: Callable[[], Arrays]) -> Arrays:
         """What is stored under `key`, which all ranks first compute together if need be."""
         if (arrays := self.load(key)) is None:
-            self.stop_if_asked()
+            stop_if_asked(self.pool)
             self.save(key, arrays := compute())
         return arrays
-
-    def stop_if_asked(self, save: Callable[[], None] = lambda: None) -> None:
-        if self.pool.agree(stop_requested()):
-            save()
-            raise Stopped("stopped by a signal. The work so far is saved: the same command resumes it.")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pmeos_mpi.formats.eos import Eos
-from pmeos_mpi.report.style import PAGE_INCHES, literal, styled
+from pmeos_mpi.report.style import MASS_LABEL, PAGE_INCHES, literal, styled
 from pmeos_mpi.runtime.atomic import atomic_path
 
 _LOWEST_DENSITY = 3e13  # g/cm³: the last of the crust
@@ -23,8 +23,8 @@ def _figure(equations: Sequence[Eos]) -> Figure:
     figure = Figure(figsize=(PAGE_INCHES, 2.6))
     matter, radius, tidal = figure.subplots(1, 3)
     matter.set(xlabel="Energy density (g/cm³)", ylabel="Pressure (dyn/cm²)", xscale="log", yscale="log")
-    radius.set(xlabel="Radius (km)", ylabel=r"Mass ($M_\odot$)")
-    tidal.set(xlabel=r"Mass ($M_\odot$)", ylabel=r"Tidal deformability $\Lambda$", yscale="log")
+    radius.set(xlabel="Radius (km)", ylabel=MASS_LABEL)
+    tidal.set(xlabel=MASS_LABEL, ylabel=r"Tidal deformability $\Lambda$", yscale="log")
     lines = []
     for eos, style in zip(equations, cycle(["-", "--", ":"])):
         rows = eos.rows()

@@ -64,7 +64,7 @@ def event_figure(result: Result) -> Figure:
         places = np.arange(len(rows)) + (index + 0.5) * height - 0.4
         named.barh(places, nats, height, color=COLOURS[method], label=NAMES[method])
     shares.set(xlabel="Events, the most informative first", ylabel="Share of the summed information")
-    shares.set(xlim=(0.9, 1.1 * max(result.summary["events"], 2)), ylim=(0, 1.03))
+    shares.set(xlim=(0.95, 1.1 * max(result.summary["events"], 2)), ylim=(0, 1.03))
     log_axis(shares, "x", 5)
     shares.yaxis.set_major_formatter(PercentFormatter(1, symbol=" %"))
     names = [literal(bytes(result.read("events/name", row)).decode(), 26) for row in rows]

@@ -11,10 +11,18 @@ from pmeos_mpi.physics.relation import HZ_PER_KHZ, MASSES, mass_powers
 from pmeos_mpi.report.html import interval, number
 from pmeos_mpi.report.paper_record import BAND_MASSES, PaperRecord
 from pmeos_mpi.report.paper_results import METHODS, PRIOR_NAMES, Run
-from pmeos_mpi.report.style import COLOURS, NAMES, PAGE_INCHES, PALETTE, TRUTH, legend_above, radius_label
+from pmeos_mpi.report.style import (
+    COLOURS,
+    MASS_LABEL,
+    NAMES,
+    PAGE_INCHES,
+    PALETTE,
+    TRUTH,
+    legend_above,
+    radius_label,
+)
 
 SHOWN_MASSES = (1.2, 1.8)
-MASS_LABEL = r"Mass ($M_\odot$)"
 _INJECTED: dict = TRUTH | {"linestyle": "-.", "linewidth": 0.9, "label": "Injected EoS"}
 _DRAWS = 100
 _VISIBLE = 0.01  # of a density's peak

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pmeos_mpi.arrays import Floats
-from pmeos_mpi.formats.results import Result, load
+from pmeos_mpi.formats.results import CELLS, Result, load
 from pmeos_mpi.formats.study_tables import StudyResult
 from pmeos_mpi.physics.relation import MASSES
 from pmeos_mpi.report.paper_record import EosRecord, PaperRecord, read_record
@@ -91,7 +91,7 @@ class PaperResults:
         cells = study.cells.assign(**{name: None for name in ("case", PRIOR) if name not in study.cells})
         first = cells[cells["universe"] == 1].drop_duplicates("cell")
         for case, cell in zip(first["case"].fillna(""), first["cell"], strict=True):
-            if case.startswith(("Set ", "No events")) and (path := folder / "cells" / cell).is_dir():
+            if case.startswith(("Set ", "No events")) and (path := folder / CELLS / cell).is_dir():
                 result = load(path)
                 eos, prior = next((n for n in record.eos if n in case), "SFHx"), result.job["radii"]["prior"]
                 if len(result.methods) == len(METHODS):

@@ -17,6 +17,8 @@ from pmeos_mpi.report.style import NAMES, PAGE_INCHES, PALETTE, legend_above, li
 
 # At this multiple of the floor, the relation's error is half of the variance.
 TAKEOVER = math.sqrt(2)
+_FLOOR: dict[str, Any] = {"linestyle": "--", "linewidth": 0.7}
+_STAR: dict[str, Any] = {"marker": "*", "linestyle": "", "markersize": 10, "mec": "black", "mew": 0.4}
 _AXES = {"events": "Simulated events", "years": "Years of observation"}
 _MEASURES = {
     "width_km": f"90 % width of {radius_label(1.6)} (km)",
@@ -66,11 +68,16 @@ def _plot(axes: Axes, rows: pd.DataFrame, x: str, y: str, look: dict[str, Any]) 
 
 def _plot_floor(axes: Axes, rows: pd.DataFrame, x: str, colour: str) -> None:
     found = takeover(rows)
-    axes.axhline(found["floor_km"], color=colour, linestyle="--", linewidth=0.7)
+    axes.axhline(found["floor_km"], color=colour, **_FLOOR)
     if found["reached"] and not found["at_first"]:
-        axes.plot(
-            found[x], TAKEOVER * found["floor_km"], "*", color=colour, markersize=10, mec="black", mew=0.4
-        )
+        axes.plot(found[x], TAKEOVER * found["floor_km"], color=colour, **_STAR)
+
+
+def _legend(figure: Figure, points: pd.DataFrame) -> None:
+    if points["floor_width_km"].notna().any():
+        figure.axes[-1].plot([], [], **_FLOOR, color="0.3", label="After endless events")
+        figure.axes[-1].plot([], [], **_STAR, color="0.7", label="The relation takes over")
+    legend_above(figure, 4)
 
 
 def scaling_figure(points: pd.DataFrame, x: str) -> Figure:
@@ -90,7 +97,7 @@ def scaling_figure(points: pd.DataFrame, x: str) -> Figure:
     log_axis(grid[0, 0], "x")
     for axes, label in zip(grid[:, 0], _MEASURES.values(), strict=True):
         axes.set_ylabel(label)
-    legend_above(figure, 3)
+    _legend(figure, points)
     return figure
 
 
@@ -106,5 +113,5 @@ def floor_figure(points: pd.DataFrame) -> Figure:
     log_axis(grid[0, 0], "y")
     for axes in grid.flat:
         axes.label_outer()
-    legend_above(figure, 3)
+    _legend(figure, points)
     return figure

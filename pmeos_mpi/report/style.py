@@ -25,7 +25,7 @@ COLOURS = {
 }
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 NAMES = {"calibrated": "Calibrated", "paper": "Paper method"}
-COLUMN_INCHES, PAGE_INCHES = 3.4, 7.1  # of a two-column journal
+PAGE_INCHES = 7.1  # of a two-column journal
 TRUTH: dict[str, Any] = {
     "color": COLOURS["truth"],
     "linestyle": ":",

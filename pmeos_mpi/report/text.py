@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from pmeos_mpi.report.findings import findings
 from pmeos_mpi.report.html import interval
 
 _WIDTH = 29
 
 
-def results_table(summary: dict[str, Any]) -> str:
+def results_table(summary: dict[str, Any], has_constraints: bool) -> str:
     methods, truth = summary["methods"].values(), summary.get("truth")
     rows = [["", *summary["methods"], "truth" if truth else ""]]
     quantities = [(f"R{mass} [km]", "radius_km", mass, 2) for mass in next(iter(methods))["radius_km"]]
@@ -23,4 +24,6 @@ def results_table(summary: dict[str, Any]) -> str:
     rows.append(["ESS", *(f"{each['ess']:,}" for each in methods)])
     events = f"{summary['events']:,} {'simulated ' if summary['simulated'] else ''}events"
     lines = [(f"{row[0]:<14}" + "".join(f"{cell:<{_WIDTH}}" for cell in row[1:])).rstrip() for row in rows]
-    return "\n".join([f"Medians and 90 % intervals, from {events}", *lines])
+    cautions = [f"Caution: {each.title}." for each in findings(summary, has_constraints) if each.caution]
+    source = events if summary["events"] else "the constraints" if has_constraints else "the prior alone"
+    return "\n".join([f"Medians and 90 % intervals, from {source}", *lines, *cautions])

@@ -15,7 +15,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from pmeos_mpi.errors import RunError
+from pmeos_mpi.errors import InputError, RunError
 from pmeos_mpi.runtime.atomic import remove_abandoned, writing
 from pmeos_mpi.runtime.owner import Owner, owned_files, owned_name
 from pmeos_mpi.runtime.pool import Pool
@@ -41,6 +41,8 @@ def is_held(folder: Path) -> bool:
 @contextmanager
 def _claim(folder: Path) -> Iterator[None]:
     mine = folder / owned_name("lock")
+    if os.path.isfile(folder):
+        raise InputError(f"{folder}: is a file, where a folder is needed; choose another --out")
     with ExitStack() as stack:
         with writing(folder):
             folder.mkdir(parents=True, exist_ok=True)

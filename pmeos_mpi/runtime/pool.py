@@ -15,7 +15,7 @@ import numpy as np
 from schwimmbad.pool import BasePool
 
 from pmeos_mpi.arrays import Floats
-from pmeos_mpi.errors import InputError, PmeosError, Stopped
+from pmeos_mpi.errors import InputError, PmeosError, Stopped, raise_any
 from pmeos_mpi.runtime.launch import launched_as
 
 T = TypeVar("T")
@@ -56,6 +56,10 @@ class Pool(BasePool):
     def on_root(self, fn: Callable[[], T]) -> T:
         """The result of calling `fn` on rank 0."""
         return fn()
+
+    def in_step(self, fn: "Callable[[Pool], T]") -> T:
+        """`fn(pool)`, for work in which each rank takes the same decisions from its own arithmetic."""
+        return fn(self)
 
     def agree(self, flag: bool) -> bool:
         """Whether `flag` is true on any rank."""
@@ -114,21 +118,16 @@ def raise_failures(outcomes: Iterable[Any]) -> None:
     for error in errors:
         if not isinstance(error, InputError | Stopped):
             raise error
-    if problems := [problem for error in errors if isinstance(error, InputError) for problem in error.args]:
-        raise InputError(*dict.fromkeys(problems))
+    raise_any([problem for error in errors if isinstance(error, InputError) for problem in error.args])
     if errors:
         raise errors[0]
-
-
-def serial_pool() -> Pool:
-    return Pool()
 
 
 def open_pool(foreign: Any = None) -> Pool:
     """The user's own pool if there is one, else the ranks of mpiexec or srun, else a pool of one."""
     if foreign is not None:
         return foreign if isinstance(foreign, Pool) else ForeignPool(foreign)
-    return _world() if launched_as()[1] > 1 else serial_pool()
+    return _world() if launched_as()[1] > 1 else Pool()
 
 
 @cache

@@ -6,6 +6,7 @@ import io
 import json
 import logging
 import os
+import shutil
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path, PurePath
@@ -16,8 +17,6 @@ import numpy as np
 
 from pmeos_mpi.arrays import Arrays
 from pmeos_mpi.runtime.atomic import atomic_path, writing
-
-__all__ = ["Store", "atomic_path", "digest", "file_digest"]
 
 _DIGEST_LENGTH = 24
 
@@ -130,6 +129,15 @@ class Store:
             return
         with writing(self._path(key)):
             self._path(key).unlink(missing_ok=True)
+
+    def within(self, folder: str) -> "Store":
+        """A store of its own, which can be cleared on its own."""
+        return Store(self.root and self.root / folder)
+
+    def clear(self) -> None:
+        self._memory.clear()
+        if self.root is not None:
+            shutil.rmtree(self.root, ignore_errors=True)
 
     def _path(self, key: str) -> Path:
         assert self.root is not None

@@ -1,5 +1,6 @@
 """The pool of all MPI ranks. This is the only module that loads MPI."""
 
+import logging
 import os
 import pickle
 import re
@@ -9,11 +10,13 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from types import TracebackType
 from typing import Any, NoReturn
 
 import numpy as np
+from threadpoolctl import threadpool_info
 
 from pmeos_mpi.arrays import Floats
 from pmeos_mpi.errors import InputError, PmeosError, Stopped
@@ -93,6 +96,22 @@ class World(Pool):
 
     def on_root(self, fn: Callable[[], T]) -> T:
         return self.map(lambda _: fn(), [None])[0]
+
+    def in_step(self, fn: Callable[[Pool], T]) -> T:
+        return fn(self) if self._round_alike else self.on_root(lambda: fn(Pool()))
+
+    @cached_property
+    def _round_alike(self) -> bool:
+        """NumPy and its BLAS choose their code by the processor, and each choice rounds in its own way."""
+        blas = {each.get("architecture", "") for each in threadpool_info()} - {""}
+        mine = np.show_config(mode="dicts")["SIMD Extensions"].get("found"), blas
+        alike = all(other == mine for other in self._allgather(mine))
+        if not alike:
+            logging.getLogger(__name__).info(
+                "the ranks have different kinds of processor, so rank 0 samples alone; "
+                "sbatch's --constraint can ask for one kind"
+            )
+        return alike
 
     def agree(self, flag: bool) -> bool:
         anywhere = np.array([bool(flag)], dtype=np.intc)

@@ -69,8 +69,16 @@ def test_what_cannot_be_matched_is_reported(tmp_path):
     add_folder(runs / "sly_140140_300.00Mpc")
     with pytest.raises(InputError, match="sfhx, sly; choose one with --eos"):
         command(runs, tmp_path / "list.csv")
-    with pytest.raises(InputError, match="would overwrite the event list"):
-        command(runs, tmp_path / "list.csv", "--out", tmp_path / "list.csv")
+    arguments = (runs, tmp_path / "list.csv", "--eos", "SFHx", "--out")
+    with pytest.raises(InputError, match="is the input"):
+        command(*arguments, tmp_path / "list.csv", "--overwrite")
+    (mine := tmp_path / "mine.csv").write_text("mine")
+    with pytest.raises(InputError, match="exists already"):
+        command(*arguments, mine)
+    assert mine.read_text() == "mine"
+    command(*arguments, mine, "--overwrite")
+    command(*arguments, mine)  # which would change nothing
+    assert len(read_catalogue(mine)) == 2
 
     result = command(runs, tmp_path / "list.csv", "--eos", "SFHx")
     for line in (

@@ -212,6 +212,13 @@ def test_subsets(tmp_path, select, rows):
         assert measured(path, select=select).redshift.tolist() == [EVENTS["redshift"][row] for row in rows]
 
 
+def test_a_range_does_not_drop_rows_that_it_cannot_judge(tmp_path):
+    path = as_text(tmp_path / "e.csv", with_files(tmp_path) | {"mchirp": [1.2, "", 1.3]})
+    with pytest.raises(InputError, match=r"line 3, column mchirp: an empty cell is not a number.*select"):
+        read_catalogue(path, select={"mchirp": {"max": 1.254}})
+    assert len(read_catalogue(path, select={"mchirp": {"max": 1.254}, "run": "O4"})) == 1
+
+
 def test_a_key_changes_with_its_own_event_alone(tmp_path):
     def keys(path):
         return read_catalogue(path).rows(0, 3).keys()

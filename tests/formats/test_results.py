@@ -33,3 +33,8 @@ def test_a_later_format_or_another_file_is_refused(tmp_path):
     h5py.File(path, "w").close()
     with pytest.raises(pm.InputError, match="not a results file"):
         pm.load(tmp_path)
+
+
+def test_a_result_is_read_while_the_user_has_its_file_open():
+    with h5py.File(FORMAT_1) as file:
+        assert pm.load(FORMAT_1).read("paper/radius_km").tolist() == file["paper/radius_km"][()].tolist()

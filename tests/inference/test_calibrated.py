@@ -242,3 +242,32 @@ def test_the_integral_over_curves_matches_a_closed_form(analyst, precision, erro
     )
     near = expected > expected.max() - 5
     assert found[near] == pytest.approx(expected[near], abs=0.1)
+
+
+@pytest.fixture(scope="module")
+def many_radii():
+    """Of prior EoS, drawn densely in the part of the box that holds all with R1.8 from 11.1 to 12.7 km."""
+    from pmeos_mpi import solve_stars
+
+    low, high = np.array([[33.9, 1.4, 1, 1], [34.85, 5, 5, 3.3]])
+    parameters = np.random.default_rng(0).uniform(low, high, (1_200_000, 4))
+    radius_km = solve_stars(parameters, tidal=False, min_max_mass=1.8, max_sound_speed=1.1).radius_km
+    return radius_km[((radius_km > 9) & (radius_km < 15)).all(axis=1)]
+
+
+@pytest.mark.parametrize("error_scale", [1, 0.3, 0.1])
+@pytest.mark.parametrize("amplitude", [1, 20])
+def test_the_floor_matches_importance_sampling(analyst, many_radii, amplitude, error_scale):
+    from pmeos_mpi.inference.radius_curves import RadiusCurve
+    from pmeos_mpi.inference.weights import normalised
+    from pmeos_mpi.pipeline.summary import floor_width_km
+
+    job = {"simulate": {"events": 64, "amplitude": amplitude}, "relation": {"error_scale": error_scale}}
+    inputs, (posterior, found, bank) = analyst.inputs(job), analyst.target(job)
+    floor = RadiusCurve.refined(inputs.radii, found["log_floor"])
+    expected = np.ptp(
+        quantiles(many_radii, normalised(floor(many_radii @ inputs.prediction.weights))), axis=1
+    )
+    print(expected, floor_width_km(inputs, posterior, found, bank) / expected)
+    assert floor.quantiles()[1] == pytest.approx(11.95, abs=0.25)
+    assert floor_width_km(inputs, posterior, found, bank) == pytest.approx(expected, rel=0.1)

@@ -76,7 +76,7 @@ def test_errors_match_the_scatter_between_seeds(analyst, set_b):
     by_importance = logsumexp(log_prior + posterior.log_likelihood(bank.features)) - logsumexp(log_prior)
     chains = [
         sample(analyst.workspace, analyst.inputs({"seed": seed}).job, "paper", posterior, bank)
-        for seed in range(12)
+        for seed in range(24)
     ]
     samples = [
         np.concatenate([chain["parameters"], chain["values"][..., 2:]], axis=2).reshape(-1, 9)
@@ -90,7 +90,7 @@ def test_errors_match_the_scatter_between_seeds(analyst, set_b):
         np.array([chain["log_evidence"] for chain in chains]),
     )
     print(true_ess / claimed, evidence - by_importance, chains[0]["log_evidence_error"])
-    assert np.median(true_ess) > 0.6 * claimed  # twelve seeds give a variance to 40 %
+    assert np.median(true_ess) > 0.6 * claimed  # 24 seeds give a variance to 30 %
     assert evidence == pytest.approx(by_importance, abs=0.05)
     assert 0.5 < evidence.std() / np.mean([chain["log_evidence_error"] for chain in chains]) < 2
 

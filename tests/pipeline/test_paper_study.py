@@ -10,7 +10,7 @@ from pmeos_mpi.errors import InputError
 from pmeos_mpi.formats.results import load
 from pmeos_mpi.formats.study_tables import load_study_result
 from pmeos_mpi.inference import chain
-from pmeos_mpi.pipeline import targets
+from pmeos_mpi.pipeline import api, targets
 from pmeos_mpi.pipeline.inputs import read_inputs
 from pmeos_mpi.pipeline.job import SamplerSettings
 from pmeos_mpi.pipeline.paper_study import with_imported_samples
@@ -19,7 +19,7 @@ from pmeos_mpi.pipeline.studies import run_study
 from pmeos_mpi.pipeline.study_file import load_study
 from pmeos_mpi.report.paper_results import PaperResults
 from pmeos_mpi.report.paper_sheets import SHEET_NAMES, sheets
-from pmeos_mpi.runtime.pool import serial_pool
+from pmeos_mpi.runtime.pool import Pool
 
 STUDY = Path(__file__).parents[2] / "jobs/paper/study.toml"
 
@@ -103,6 +103,16 @@ def test_set_b_takes_a_folder_for_each_observing_run(data, tmp_path):
         with_imported_samples(edited(tmp_path, "sly4_samples = []", 'sly4_samples = ["O4", "O5"]'), tmp_path)
 
 
+def test_check_reads_the_folders_of_samples(data, tmp_path):
+    with pytest.raises(InputError, match=r"study\.paper\.sly4_samples: .*O4: no such file or folder"):
+        edited(tmp_path, "sly4_samples = []", 'sly4_samples = ["O4", "O5"]')
+    bayeswave_runs(tmp_path / "runs", data / "bayestack/Aplus_4yr_events.csv", "sfhx", 12)
+    edited(tmp_path, "set_c_samples = []", 'set_c_samples = "runs"')
+    next(tmp_path.glob("runs/*/*.dat")).write_text("fpeak\n9000\n")
+    with pytest.raises(InputError, match=r"runs/sfhx_.*no f_peak samples in the band"):
+        api.check(tmp_path / "study.toml")
+
+
 def is_kept(cell):
     case, job = cell.labels["case"], cell.job
     if cell.sampled:
@@ -122,7 +132,7 @@ def finished(data, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(chain, "MIN_LENGTH", 4)
         patch.setattr(targets, "BANK_DRAWS", 2**14)
-        run_study(serial_pool(), replace(study, cells=cells), folder, False, None, 1, True)
+        run_study(Pool(), replace(study, cells=cells), folder, False, None, 1, True)
     return folder
 
 

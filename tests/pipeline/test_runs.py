@@ -9,8 +9,10 @@ import pytest
 
 import pmeos_mpi as pm
 from pmeos_mpi.formats import rows as rows_module
+from pmeos_mpi.formats.eos_tables import write_lal_table
+from pmeos_mpi.formats.exports import FORMATS, export
 from pmeos_mpi.pipeline import api, stacking
-from pmeos_mpi.pipeline.analysis import run_job
+from pmeos_mpi.pipeline.analysis import event_blocks, run_job
 from pmeos_mpi.pipeline.catalogue_output import write_catalogue
 
 QUICK = {"methods": ["calibrated", "paper"], "sampler": {"ess": 10, "walkers": 16}}
@@ -105,7 +107,7 @@ def test_a_finished_result_is_replaced_only_on_request(analyst, tmp_path):
     with pytest.raises(pm.InputError, match=r"differs in seed.*--overwrite"):
         run(job | {"seed": 2})
     shutil.copy(tmp_path / "1.txt", tmp_path / "0.txt")
-    with pytest.raises(pm.InputError, match=r"differs in \(events\)"):
+    with pytest.raises(pm.InputError, match="differs in what its events' files hold"):
         run(job)
     assert (tmp_path / "out/results.h5").read_bytes() == first
     assert run(job, overwrite=True) != first
@@ -180,8 +182,9 @@ def test_inspiral_samples_and_their_summary_give_the_same_posterior(analyst, tmp
 def test_pooled_is_refused_for_informative_events(analyst, tmp_path):
     events = write_events(tmp_path, 20) | {"fpeak_prior": "pooled"}
     np.savetxt(tmp_path / "7.txt", np.random.default_rng(0).normal(2500, 30, 400))
-    with pytest.raises(pm.InputError, match=r"'pooled' suits only weak events.*e7"):
-        analyst.target({"events": events})
+    for start in (analyst.target, api.check):
+        with pytest.raises(pm.InputError, match=r"'pooled' suits only weak events.*e7"):
+            start({"events": events})
 
 
 def test_samples_need_their_prior_named(analyst, tmp_path):
@@ -219,3 +222,32 @@ def test_a_schwimmbad_pool_gives_the_same_numbers(analyst, tmp_path):
     with MultiPool(2) as pool:
         result = pm.run(job, out=tmp_path, pool=pool, quiet=True)
     assert result.summary == pm.load(tmp_path).summary == analyst.run(job).summary
+
+
+def test_event_lists_and_tables_of_one_name_are_told_apart(analyst, tmp_path):
+    for folder, count in (("a", 2), ("b", 3)):
+        rows = ["mass1,mass2,mchirp,distance,snr,inclination,ifos", *["1.4,1.3,1.17,100,20,0.5,H1"] * count]
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "list.csv").write_text("\n".join(rows))
+        write_lal_table(tmp_path / folder / "eos.dat", [34.4, count + 1, 3, 2.8])
+    lists, tables = ([str(tmp_path / each / name) for each in "ab"] for name in ("list.csv", "eos.dat"))
+    inputs = analyst.inputs({"simulate": {"event_list": lists}, "eos": {"compare": tables}})
+    (block,) = event_blocks(analyst.workspace, inputs, inputs.true_eos)
+    assert block.stop == len(set(block.names)) == 5
+    assert [eos.name for eos in inputs.compare] == tables
+
+
+def test_an_eos_may_be_four_numbers_as_text(analyst):
+    inputs = analyst.inputs({"simulate": {"eos": "34.4,3.0,3.0,2.8"}, "eos": {"compare": "34.5, 3, 3, 3"}})
+    assert (inputs.true_eos.parameters, inputs.compare[0].parameters) == ((34.4, 3, 3, 2.8), (34.5, 3, 3, 3))
+
+
+def test_a_replaced_result_takes_its_exports_with_it(analyst, tmp_path):
+    job = {"methods": ["paper"], "sampler": QUICK["sampler"]}
+    run_job(analyst.workspace, analyst.inputs(job), tmp_path, False)
+    exported = [path for format in FORMATS for path in export(pm.load(tmp_path), format, draws=2)]
+    (notes := tmp_path / "exports/csv/paper_notes.csv").touch()
+    run_job(analyst.workspace, analyst.inputs(job), tmp_path, True)
+    assert all(path.exists() for path in exported)
+    run_job(analyst.workspace, analyst.inputs(job | {"seed": 2}), tmp_path, True)
+    assert list(tmp_path.glob("exports/*/*")) == [notes]

@@ -7,6 +7,7 @@ from pmeos_mpi.formats.study_tables import StudyResult, load_study_result
 from pmeos_mpi.pipeline import stacking, studies
 from pmeos_mpi.pipeline.cells import reweighted_cell, sampled_cell
 from pmeos_mpi.pipeline.study_file import load_study
+from pmeos_mpi.runtime.store import Store
 
 SWEEP = """
 [simulate]
@@ -73,6 +74,7 @@ def test_parts_share_stages_and_are_collected(analyst, tmp_path, monkeypatch):
     assert len(calls) == 2 and not (out / "cells.csv").exists()
     assert len(pm.study(file, out, quiet=True)) == 4
     assert len(calls) == 4  # two blocks of each of two universes, for eight cells
+    assert not list((out / "stages/families").iterdir())
 
     cells = load_study_result(out).cells
     assert len(cells) == len(pd.read_csv(out / "cells.csv")) == 8 * 4
@@ -87,7 +89,7 @@ def test_reweighting_agrees_with_the_sampler(analyst, tmp_path, amplitude):
         {"methods": ["calibrated", "paper"], "simulate": {"amplitude": amplitude, "eos": "prior"}}
     )
     sampled = sampled_cell(analyst.workspace, inputs, tmp_path, False)
-    reweighted = reweighted_cell(analyst.workspace, inputs, in_memory=True)
+    reweighted = reweighted_cell(analyst.workspace, inputs, Store(None))
     width_km = sampled["high_km"] - sampled["low_km"]
     for name in ("low_km", "median_km", "high_km"):
         print(np.abs(reweighted[name] - sampled[name]) / width_km)
@@ -116,7 +118,8 @@ def test_the_calibrated_intervals_hold_the_truth_where_the_papers_do_not(analyst
     """A small version of jobs/studies/coverage.toml."""
     job = {"methods": ["calibrated", "paper"], "simulate": {"events": 64, "median_snr": 2, "eos": "prior"}}
     cells = [
-        reweighted_cell(analyst.workspace, analyst.inputs(job | {"seed": seed}), True) for seed in range(24)
+        reweighted_cell(analyst.workspace, analyst.inputs(job | {"seed": seed}), Store(None))
+        for seed in range(24)
     ]
     calibrated, paper = np.array([np.abs(cell["truth_rank"][[2, 6]] - 0.5) < 0.45 for cell in cells]).sum(
         axis=0

@@ -10,7 +10,7 @@ from pmeos_mpi.report import study_page
 from pmeos_mpi.report.scaling_figures import scaling_figure, scaling_points
 from pmeos_mpi.report.study_figures import expected_share
 from pmeos_mpi.report.study_page import write_study_report
-from pmeos_mpi.runtime.pool import serial_pool
+from pmeos_mpi.runtime.pool import Pool
 
 HOSTILE = "_<script>$x^{$"
 
@@ -38,7 +38,7 @@ def made_up(kind, settings, universes, methods=("calibrated", "paper"), **column
 @pytest.fixture
 def report(tmp_path, read_page):
     def write(study):
-        write_study_report(study, tmp_path, serial_pool())
+        write_study_report(study, tmp_path, Pool())
         page = read_page(tmp_path)
         figures = sorted(path.stem for path in tmp_path.glob("figures/*.pdf"))
         assert len(page.images) == len(figures) and "script" not in page.tags
