@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pmeos_mpi.arrays import Arrays
@@ -56,6 +57,8 @@ class Workspace:
 @contextmanager
 def open_workspace(pool: Pool, folder: Path, quiet: bool, stages: Path | None = None) -> Iterator[Workspace]:
     """Hold `folder`, turn signals into orderly stops, and record how the run ends."""
+    # Once it has freed this much at once, glibc keeps a block's arrays for the next, and spares their page faults.
+    np.empty(31 * 2**20, np.uint8)
     # Threaded sums can round differently, and the numbers must not depend on the machine's cores.
     with catching_signals(), exclusive(pool, folder), threadpool_limits(1):
         progress = Progress(pool, folder, quiet)

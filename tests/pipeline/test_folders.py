@@ -30,6 +30,8 @@ def test_a_users_own_report_is_replaced_only_on_request(tmp_path):
         pm.run({}, tmp_path)
     assert (tmp_path / "report.html").read_text() == "mine"
     guard_folder(tmp_path, "run", overwrite=True)
+    (tmp_path / "status.json").touch()  # so the report is that of a run whose results.h5 was deleted
+    guard_folder(tmp_path, "run", overwrite=False)
 
 
 def test_slips_in_the_arguments_are_named(tmp_path, study):
