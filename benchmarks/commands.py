@@ -5,6 +5,7 @@
 Needs PMEOS_DATA, two idle cores, and about 3 GB in SCRATCH_DIR (10 GB with --million).
 """
 
+import csv
 import os
 import shlex
 import shutil
@@ -31,6 +32,15 @@ def timed(label: str, command: str) -> None:
 
 def python(code: str) -> str:
     return shlex.join([sys.executable, "-c", code])
+
+
+def write_bayeswave_runs(event_list: Path) -> None:
+    """A folder for each event of the list. Importing them opens no samples."""
+    for event in csv.DictReader(event_list.read_text().splitlines()):
+        (run := Path("runs", f"sfhx_{event['mstr']}_{float(event['distance']):.2f}Mpc")).mkdir(
+            parents=True, exist_ok=True
+        )
+        (run / "signal_recovered_whitened_waveform_fpeaks_min_1000_max_5000_H1.dat").touch()
 
 
 def main(scratch: str, *options: str) -> None:
@@ -62,6 +72,8 @@ def main(scratch: str, *options: str) -> None:
     timed("`check` that catalogue of 100,000, 2 ranks", f"{MPI} check catalogue.toml")
     timed("`run` that catalogue, calibrated, 2 ranks", f"{MPI} run catalogue.toml --out read")
     timed("`study` of 4 runs, 2 ranks", f"{MPI} study sweep.toml --out sweep")
+    timed("`pm.study` of those, 1 rank", python("import pmeos_mpi as pm; pm.study('sweep.toml', 'sweep1')"))
+    timed("`check` the paper's study", "pmeos check jobs/paper/study.toml")
     runs = {"Set B": "b", "100,000 events": "et"}
     if "--million" in options:
         timed("`run` a million ET events, 2 ranks", f"{MPI} run jobs/et_1m.toml --out million")
@@ -77,6 +89,8 @@ def main(scratch: str, *options: str) -> None:
     timed("`eos` by name", "pmeos eos SFHx")
     timed("`eos --fit` of a table", "pmeos eos data/eos/DD2.csv --fit")
     timed("`fit-relation`", "pmeos fit-relation data/relation/vretinaris2020_simulations.csv")
+    write_bayeswave_runs(set_c := Path("data/bayestack/Aplus_4yr_events.csv"))
+    timed("`import-bayestack` Set C", f"pmeos import-bayestack runs {set_c}")
     for count in (1, 1_000_000):
         timed(f"`pm.solve_stars` {count:,} EoS, with start-up", python(STARS.format(count)))
 

@@ -7,6 +7,7 @@ Needs PMEOS_DATA for Set B, and BAYESTACK's own imports: pip install pesummary m
 
 import os
 import sys
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -27,6 +28,7 @@ from pmeos_mpi.pipeline.simulated import simulated_blocks
 DATA = Path(os.environ["PMEOS_DATA"])
 DRAWS = DATA / "bayestack/sampled_empirical_relation_coefficients.tab"
 PEER_EVENTS = 3
+WIDE_MASS_ERROR = 0.04  # ten times GW170817's
 SIMULATED = {
     "simulated A+, 4,000 samples": {"samples": 4000},
     "simulated loud A+, 4,000 samples": {"samples": 4000, "median_snr": 5},
@@ -100,12 +102,16 @@ def main(checkout: str) -> None:
     for name, settings in SIMULATED.items():
         inputs = read_inputs(make_job({"seed": 2024, "simulate": settings | {"events": 4000}}, Path("job")))
         cases[name] = inputs, simulated_blocks(inputs, np.full(4, 12.5))[-1].observe()[0]
+    for name in ("Set B", "simulated loud A+, 4,000 samples"):
+        inputs, measured = cases[name]
+        wide = replace(measured, chirp_mass_error=np.full(len(measured.name), WIDE_MASS_ERROR))
+        cases[f"{name}, ℳ ± {WIDE_MASS_ERROR}"] = inputs, wide
     for name, (inputs, measured) in cases.items():
         polynomials = paper.prediction_polynomials(inputs.fits, inputs.radii)
         slopes = event_table.relation_slopes(inputs.prediction)
         for method, work, table in (("paper", by_paper, polynomials), ("calibrated", by_calibrated, slopes)):
             ours = seconds(partial(work, inputs, measured, table), 5) / len(measured.name)
-            print(f"{name:<40}{method:<12}{ours * 1e6:6.0f} µs an event: {peer_seconds / ours:9,.0f}×")
+            print(f"{name:<46}{method:<12}{ours * 1e6:6.0f} µs an event: {peer_seconds / ours:9,.0f}×")
 
 
 if __name__ == "__main__":
