@@ -92,7 +92,7 @@ def scaling_figure(points: pd.DataFrame, x: str) -> Figure:
                 _plot_floor(width, rows, x, look["color"])
         bias.axhline(0, color="black", linewidth=0.5)
         width.set_title(NAMES[method])
-        log_axis(width, "y")
+        log_axis(width, "y", 9)
         information.set(xlabel=_AXES[x], ylim=(0, None))
     log_axis(grid[0, 0], "x")
     for axes, label in zip(grid[:, 0], _MEASURES.values(), strict=True):
