@@ -8,6 +8,7 @@ Times are wall times, so the cores must be otherwise idle.
 
 import argparse
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -42,6 +43,7 @@ network = "ET"
 ess = {ess}
 """
 PROJECTED_RANKS = 2 ** np.arange(11)
+TIMES = ("events", "sampling", "total")
 Record = dict[str, Any]
 
 
@@ -118,6 +120,7 @@ def probe(pool: Pool, store: Store, rows: int) -> Record:
 
 
 def launch(launcher: str, ranks: int, job: Path, out: Path) -> Record:
+    os.sync()  # or the last launch's writes would take a core from this one
     subprocess.run(
         [*shlex.split(launcher), "-n", str(ranks), sys.executable, __file__, "--measure", job, out],
         check=True,
@@ -200,6 +203,7 @@ def main() -> None:
     parser.add_argument(
         "--ranks", type=int, nargs="+", default=[2], help="the numbers of ranks to time beside 1"
     )
+    parser.add_argument("--repeats", type=int, default=3, help="launches of each, of which the median counts")
     parser.add_argument("--job", type=Path, help="a job of your own, in place of the simulated ET one")
     parser.add_argument("--events", type=int, default=100_000, help="of the simulated job")
     parser.add_argument("--ess", type=int, default=2000, help="of the simulated job")
@@ -217,10 +221,15 @@ def main() -> None:
         (scratch / "job.toml").write_text(JOB.format(events=options.events, ess=options.ess))
         launch(options.launcher, 1, scratch / "warm.toml", scratch / "out")  # compiles, if need be
         job = options.job or scratch / "job.toml"
-        records = {
-            ranks: launch(options.launcher, ranks, job, scratch / "out")
-            for ranks in sorted({1, *options.ranks})
-        }
+        launches: dict[int, list[Record]] = {ranks: [] for ranks in sorted({1, *options.ranks})}
+        for _ in range(options.repeats):  # in turn, so that a drift in the machine's speed falls on all alike
+            for ranks, found in launches.items():
+                found.append(launch(options.launcher, ranks, job, scratch / "out"))
+                print(f"{ranks} ranks:", *(f"{name} {found[-1][name]:.2f} s" for name in TIMES), flush=True)
+    records = {
+        ranks: found[0] | {name: np.median([each[name] for each in found]) for name in TIMES}
+        for ranks, found in launches.items()
+    }
     show_measured(records)
     show_projected(records)
 

@@ -15,10 +15,8 @@ from timing import one_core, seconds
 
 from pmeos_mpi.arrays import Floats
 from pmeos_mpi.inference.annealing import anneal
-from pmeos_mpi.inference.chain import JUMPS_A_STEP, autocorrelation_time, start_state
-from pmeos_mpi.inference.mixtures import Mixture
+from pmeos_mpi.inference.chain import Chain, autocorrelation_time, start_state
 from pmeos_mpi.inference.target import Target
-from pmeos_mpi.inference.tempering import Ensemble
 from pmeos_mpi.pipeline.analysis import event_blocks
 from pmeos_mpi.pipeline.inputs import read_inputs
 from pmeos_mpi.pipeline.job import make_job
@@ -29,7 +27,7 @@ from pmeos_mpi.pipeline.workspace import Workspace
 from pmeos_mpi.runtime.pool import Pool, open_pool
 from pmeos_mpi.runtime.store import Store
 
-WALKERS, PEER_STEPS = 64, 2500
+WALKERS, STEPS, PEER_STEPS = 64, 8, 2500
 LOUD = {"simulate": {"events": 100, "amplitude": 20}}
 ALONE = Workspace.quiet(Store(None))
 
@@ -60,23 +58,22 @@ def step_costs() -> None:
         "100,000 simulated events": {"simulate": LOUD["simulate"] | {"events": 100_000}},
         f"100 simulated events, {len(constraints)} constraints": LOUD | {"constraints": constraints},
     }
-    ensembles = {}
+    chains = {}
     for name, settings in cases.items():
-        start = start_of(*(built := target_of(settings)))
-        jumps = list(map(Mixture, start["mean"], start["covariance"], start["share"]))
-        ensembles[name] = Ensemble(partial(evaluate, Pool(), built[0]), start["betas"], start["p0"], jumps, 0)
+        posterior, bank = target_of(settings)
+        chains[name] = Chain(partial(evaluate, Pool(), posterior), start_of(posterior, bank), 1000)
+
+    def advance(chain: Chain) -> None:
+        for _ in range(STEPS):
+            chain.advance()
+
     # In turn, so that a drift in the machine's speed falls on all alike.
     costs = np.median(
-        [
-            [seconds(partial(each.advance, 10, JUMPS_A_STEP), 1) for each in ensembles.values()]
-            for _ in range(21)
-        ],
-        axis=0,
+        [[seconds(partial(advance, each), 1) for each in chains.values()] for _ in range(21)], axis=0
     )
-    for (name, ensemble), cost in zip(ensembles.items(), costs, strict=True):
-        print(
-            f"{name:<40}{cost * 100:6.2f} ms a step of {ensemble.ntemps} × {WALKERS} walkers: {cost / costs[0]:.2f}×"
-        )
+    for (name, chain), cost in zip(chains.items(), costs, strict=True):
+        size = f"{len(chain.betas)} × {WALKERS} walkers"
+        print(f"{name:<40}{1e3 * cost / STEPS:6.2f} ms a step of {size}: {cost / costs[0]:.2f}×")
 
 
 @cache

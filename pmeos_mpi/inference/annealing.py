@@ -29,10 +29,10 @@ class Rung:
 
     def cooled(self) -> "Rung":
         weight, log_likelihood = normalised(self.log_weight), self.values[:, LOG_LIKELIHOOD]
-        peak = log_likelihood[weight > 0].max()
+        below_peak = np.minimum(log_likelihood - log_likelihood[weight > 0].max(), 0)
 
         def overlaps(power: float) -> bool:
-            ratio = np.exp(np.clip(power * (log_likelihood - peak), -300, 0))
+            ratio = np.exp(np.maximum(power * below_peak, -40), dtype=np.float32)
             return bool((weight @ ratio) ** 2 >= _OVERLAP * (weight @ ratio**2))
 
         step = largest_power(overlaps, 1 - self.beta)
@@ -47,9 +47,9 @@ class Rung:
     def spread(self, evaluate: Evaluate, count: int, steps: int, rng: np.random.Generator) -> "Rung":
         """With new draws of equal weight."""
         start = self.draws(count, rng)
-        jumps = [Mixture.fitted(start)]
-        ensemble = Ensemble(evaluate, np.array([self.beta]), start[None], jumps, int(rng.integers(2**32)))
-        ensemble.advance(steps, jumps=1)
+        mixtures = [Mixture.fitted(start)]
+        ensemble = Ensemble(evaluate, np.array([self.beta]), start[None], mixtures, int(rng.integers(2**32)))
+        ensemble.advance(steps)
         moved = ensemble.positions[0]
         return Rung(self.beta, moved, evaluate(moved), np.zeros(count), self.log_evidence)
 

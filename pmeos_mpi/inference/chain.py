@@ -12,12 +12,13 @@ import numpy as np
 from pmeos_mpi.arrays import Arrays, Floats
 from pmeos_mpi.inference.annealing import Rung
 from pmeos_mpi.inference.mixtures import Mixture
-from pmeos_mpi.inference.tempering import DERIVED, Ensemble, Evaluate
+from pmeos_mpi.inference.tempering import DERIVED, Ensemble, Evaluate, Jumps
 from pmeos_mpi.inference.weights import log_sum_exp
 
 # An autocorrelation time is only known once the chain is this many of them long.
 MIN_LENGTH = 32
-JUMPS_A_STEP = 2
+# The jumps of this many steps are evaluated together, unless that would be over this many.
+_JUMPS_A_STEP, _STEPS_A_BATCH, _MOST_JUMPS = 2, 8, 2**15
 _FIRST_STRIDE, _MIN_SNAPSHOTS = 1, 64
 _FITTED_DRAWS, _JUMPS = 2048, ("mean", "covariance", "share")
 _BURN_IN = 0.1  # the walkers start from annealed draws, so little is needed
@@ -51,8 +52,9 @@ class Chain:
     def __init__(self, evaluate: Evaluate, state: Arrays, most_snapshots: int) -> None:
         self._evaluate, self._most = evaluate, most_snapshots + most_snapshots % 2
         self._fixed = {name: state[name] for name in ("betas", "seed", *_JUMPS)}
-        jumps = list(map(Mixture, *(state[name] for name in _JUMPS)))
-        self.ensemble = Ensemble(evaluate, state["betas"], state["p0"], jumps, int(state["seed"]))
+        mixtures = list(map(Mixture, *(state[name] for name in _JUMPS)))
+        self.ensemble = Ensemble(evaluate, state["betas"], state["p0"], mixtures, int(state["seed"]))
+        self._batch: tuple[int, Jumps] | None = None
         self.stride = int(state.get("stride", _FIRST_STRIDE))
         self._snapshots = {name: list(state.get(name, ())) for name in ("parameters", "values", "stones")}
         if "time" in state:
@@ -80,7 +82,7 @@ class Chain:
         if self.snapshots == self._most:
             self.stride *= 2
             self._snapshots = {name: rows[1::2] for name, rows in self._snapshots.items()}
-        self.ensemble.advance(self.stride, JUMPS_A_STEP)
+        self.ensemble.advance(self.stride, self._next_jumps)
         cold, log_likelihood = self.ensemble.positions[0].copy(), self.ensemble.log_likelihood
         half_gaps = -np.diff(self.betas)[:, None] / 2
         stones = log_sum_exp(
@@ -88,6 +90,16 @@ class Chain:
         )
         self._snapshots["parameters"].append(cold)
         self._snapshots["stones"].append(stones)
+
+    def _next_jumps(self) -> Jumps:
+        """A batch is seeded by its number, so a checkpoint need not hold it."""
+        a_step = _JUMPS_A_STEP * self.ensemble.log_likelihood.size
+        steps = min(_STEPS_A_BATCH, max(_MOST_JUMPS // a_step, 1))
+        number, step = divmod(self.steps - 1, steps)
+        if self._batch is None or self._batch[0] != number:
+            random = np.random.RandomState([int(self._fixed["seed"]), number])
+            self._batch = number, self.ensemble.propose(_JUMPS_A_STEP * steps, random)
+        return Jumps(*(each[:, _JUMPS_A_STEP * step : _JUMPS_A_STEP * (step + 1)] for each in self._batch[1]))
 
     def _evaluate_snapshots(self) -> None:
         """ptemcee keeps no derived quantities. They are worked out when wanted, for many snapshots at once."""

@@ -55,20 +55,23 @@ class Target:
     likelihood: tuple[Term, ...] = ()
 
     def log_prior(self, features: Floats) -> Floats:
-        """Up to a constant, for parameters inside the box."""
-        allowed = features[:, SOUND_SPEED] <= self.model.max_sound_speed
-        return np.where(allowed, self._sum(self.prior, features), -np.inf)
+        return self.log_densities(features)[0]
 
     def log_likelihood(self, features: Floats) -> Floats:
-        return self._sum(self.likelihood, features) + features[:, CONSTRAINTS]
+        return self.log_densities(features)[1]
 
-    def _sum(self, terms: tuple[Term, ...], features: Floats) -> Floats:
+    def log_densities(self, features: Floats) -> Floats:
+        """ln prior, up to a constant and for parameters inside the box, and ln likelihood."""
         # With rows of four numbers, NumPy would spend most of its time starting on each.
         radius_km = np.ascontiguousarray(features[:, RADII].T)
         inside = (radius_km.min(axis=0) >= self.radii.low) & (radius_km.max(axis=0) <= self.radii.high)
-        total, radius_km = np.full(len(features), -np.inf), radius_km.compress(inside, axis=1)
-        total[inside] = sum(curve(weights @ radius_km) for weights, curve in terms)
-        return total
+        totals, radius_km = np.full((2, len(features)), -np.inf), radius_km.compress(inside, axis=1)
+        for total, terms in zip(totals, (self.prior, self.likelihood), strict=True):
+            # Not a matrix product, whose rounding would depend on the other rows.
+            total[inside] = sum(curve((weights[:, None] * radius_km).sum(axis=0)) for weights, curve in terms)
+        totals[0, ~(features[:, SOUND_SPEED] <= self.model.max_sound_speed)] = -np.inf
+        totals[1] += features[:, CONSTRAINTS]
+        return totals
 
 
 def in_box(parameters: Floats) -> np.ndarray:

@@ -3,12 +3,12 @@
 Its stretch move takes about 200 steps to cross the curved region of allowed EoS. So after each of its steps,
 every walker also tries jumps to fresh draws from a fixed mixture that was fitted at its temperature
 (independence Metropolis-Hastings), which brings that down to a few. The draws do not depend on where the
-walkers are, so all of a step's are evaluated at once, and share well between ranks.
+walkers are, so those of many steps can be evaluated at once, and share well between ranks.
 """
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,14 +41,24 @@ _STATE = (
 )
 
 
+class Jumps(NamedTuple):
+    """Where each walker may jump to. Arrays start with (temperatures, jumps, walkers)."""
+
+    positions: Floats
+    log_likelihood: Floats
+    log_posterior: Floats  # tempered
+    log_density: Floats  # of the mixture that drew them
+    log_uniform: Floats
+
+
 class Ensemble(ptemcee.Sampler):
     """`positions` is (temperatures, walkers, dimensions), and `betas` falls from first to last."""
 
     def __init__(
-        self, evaluate: Evaluate, betas: Floats, positions: Floats, jumps: list[Mixture], seed: int
+        self, evaluate: Evaluate, betas: Floats, positions: Floats, mixtures: list[Mixture], seed: int
     ) -> None:
         super().__init__(*positions.shape[1:], None, None, betas=betas, random=np.random.RandomState(seed))
-        self._evaluate_rows, self._jumps = evaluate, jumps
+        self._evaluate_rows, self._mixtures = evaluate, mixtures
         self._p0 = np.array(positions, order="C")  # ptemcee updates it through reshaped views
 
     def reset(self) -> None:
@@ -66,31 +76,35 @@ class Ensemble(ptemcee.Sampler):
         )
         return log_likelihood, log_prior
 
-    def advance(self, steps: int, jumps: int) -> None:
+    def advance(self, steps: int, next_jumps: Callable[[], Jumps] | None = None) -> None:
+        """By default, one jump follows each step."""
         for _ in range(steps):
             self.run_mcmc(iterations=1, storechain=False)
-            self._jump(jumps)
+            self._jump(next_jumps() if next_jumps else self.propose(1, self._random))
 
-    def _jump(self, jumps: int) -> None:
-        uniform = self._random.random_sample((2, self.ntemps, jumps * self.nwalkers))
-        proposed = self._random.standard_normal((*uniform.shape[1:], self.dim))
-        log_density = np.empty((self.ntemps, (1 + jumps) * self.nwalkers))
-        for rung, mixture in enumerate(self._jumps):
-            proposed[rung] = mixture.draw(uniform[0, rung], proposed[rung])
-            log_density[rung] = mixture.log_density(np.concatenate([self._p0[rung], proposed[rung]]))
-        log_likelihood, log_prior = self._evaluate(proposed)
+    def propose(self, jumps: int, random: np.random.RandomState) -> Jumps:
+        uniform = random.random_sample((2, self.ntemps, jumps * self.nwalkers))
+        positions = random.standard_normal((*uniform.shape[1:], self.dim))
+        for rung, mixture in enumerate(self._mixtures):
+            positions[rung] = mixture.draw(uniform[0, rung], positions[rung])
+        log_likelihood, log_prior = self._evaluate(positions)
         log_posterior = self._tempered_likelihood(log_likelihood) + log_prior
+        arrays = positions, log_likelihood, log_posterior, self._log_density(positions), np.log(uniform[1])
+        return Jumps(*(each.reshape(self.ntemps, jumps, self.nwalkers, *each.shape[2:]) for each in arrays))
 
-        here, there = np.hsplit(log_density, [self.nwalkers])
-        for first in range(0, jumps * self.nwalkers, self.nwalkers):
-            tried = np.s_[:, first : first + self.nwalkers]
-            log_ratio = here - there[tried] + log_posterior[tried] - self._logposterior0
-            accepted = np.log(uniform[1][tried]) < log_ratio
-            np.copyto(self._p0, proposed[tried], where=accepted[..., None])
-            np.copyto(self._logposterior0, log_posterior[tried], where=accepted)
-            np.copyto(self._loglikelihood0, log_likelihood[tried], where=accepted)
-            np.copyto(here, there[tried], where=accepted)
-            self.jumps_accepted += accepted.mean(axis=1) / jumps
+    def _log_density(self, positions: Floats) -> Floats:
+        return np.array(list(map(Mixture.log_density, self._mixtures, positions)))
+
+    def _jump(self, jumps: Jumps) -> None:
+        here, count = self._log_density(self._p0), jumps.positions.shape[1]
+        for index in range(count):
+            positions, log_likelihood, log_posterior, there, log_uniform = (each[:, index] for each in jumps)
+            accepted = log_uniform < here - there + log_posterior - self._logposterior0
+            np.copyto(self._p0, positions, where=accepted[..., None])
+            np.copyto(self._logposterior0, log_posterior, where=accepted)
+            np.copyto(self._loglikelihood0, log_likelihood, where=accepted)
+            np.copyto(here, there, where=accepted)
+            self.jumps_accepted += accepted.sum(axis=1) / (count * self.nwalkers)
 
     @property
     def positions(self) -> Floats:

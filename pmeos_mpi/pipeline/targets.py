@@ -12,7 +12,7 @@ from pmeos_mpi.inference import event_table, target
 from pmeos_mpi.inference.annealing import Rung, anneal
 from pmeos_mpi.inference.calibrated import integrate_curves
 from pmeos_mpi.inference.target import Model, Target
-from pmeos_mpi.inference.tempering import LOG_PRIOR
+from pmeos_mpi.inference.tempering import DERIVED, LOG_LIKELIHOOD, LOG_PRIOR
 from pmeos_mpi.inference.weights import normalised, quasi_random
 from pmeos_mpi.physics.polytrope import BOX
 from pmeos_mpi.physics.relation import MASSES
@@ -57,10 +57,12 @@ def prior_bank(workspace: Workspace, inputs: Inputs) -> Bank:
 
 
 def _values(posterior: Target, features: Floats) -> Floats:
-    log_prior = posterior.log_prior(features)
+    values = np.empty((len(features), DERIVED.start + target.MAX_MASS + 1))
+    values[:, LOG_PRIOR], log_likelihood = posterior.log_densities(features)
     # ptemcee multiplies ln L by beta, and wants no infinity there where the prior already has one.
-    log_likelihood = np.where(np.isfinite(log_prior), posterior.log_likelihood(features), 0)
-    return np.column_stack([log_prior, log_likelihood, features[:, : target.MAX_MASS + 1]])
+    values[:, LOG_LIKELIHOOD] = np.where(np.isfinite(values[:, LOG_PRIOR]), log_likelihood, 0)
+    values[:, DERIVED] = features[:, : target.MAX_MASS + 1]
+    return values
 
 
 def evaluate(pool: Pool, posterior: Target, parameters: Floats) -> Floats:

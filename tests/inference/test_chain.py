@@ -129,3 +129,13 @@ def test_resampling_gives_each_row_its_share_to_within_one(log_weight, count):
 def test_equal_weights_give_numpys_quantiles(values):
     expected = np.quantile(values, [0.05, 0.5, 0.95], method="hazen")
     assert quantiles(np.r_[values, np.nan]) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_rows_values_do_not_depend_on_its_batch(analyst):
+    """Or a chain's record would depend on when it was saved."""
+    from pmeos_mpi.pipeline.targets import evaluate
+
+    posterior, _, bank = analyst.target({"simulate": {"events": 32, "amplitude": 20}})
+    rows, pool = bank.parameters[:300], analyst.workspace.pool
+    parts = [evaluate(pool, posterior, part) for part in np.split(rows, np.cumsum(range(1, 24)))]
+    np.testing.assert_array_equal(np.vstack(parts), evaluate(pool, posterior, rows))
