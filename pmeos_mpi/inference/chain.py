@@ -17,8 +17,8 @@ from pmeos_mpi.inference.weights import log_sum_exp
 
 # An autocorrelation time is only known once the chain is this many of them long.
 MIN_LENGTH = 32
-# The jumps of this many steps are evaluated together, unless that would be over this many.
-_JUMPS_A_STEP, _STEPS_A_BATCH, _MOST_JUMPS = 2, 8, 2**15
+_JUMPS_A_STEP = 2
+_STEPS_A_BATCH, _MOST_JUMPS = 8, 2**15  # of those that are evaluated together
 _FIRST_STRIDE, _MIN_SNAPSHOTS = 1, 64
 _FITTED_DRAWS, _JUMPS = 2048, ("mean", "covariance", "share")
 _BURN_IN = 0.1  # the walkers start from annealed draws, so little is needed

@@ -75,10 +75,8 @@ def _average(
             scale = 1 / ((1 + redshift[event, node]) * step_hz)
             share, away = weight[event, node] / noise_score[event], mass[event, node] - mean_mass[event]
             for column in range(0, _COLUMNS, WIDTH):
-                slope, source_hz = (
-                    load(slopes[event], column),
-                    _LOWEST_HZ + _STEP_HZ * (column + lane_numbers()),
-                )
+                slope = load(slopes[event], column)
+                source_hz = _LOWEST_HZ + _STEP_HZ * (column + lane_numbers())
                 variance = (scatter_hz**2 + mass_error[event, node] ** 2 * slope * slope) * scale**2
                 # The kernel estimate has done part of the smoothing already.
                 variance = maximum(variance - (bandwidth_hz[event] / step_hz) ** 2, 0.25 * variance)
@@ -94,7 +92,9 @@ def _average(
                     first = min(max(WIDTH + 1 + column + whole, 0), _COLUMNS + WIDTH + 1)
                     below, above = load(at_node, first), load(at_node, first + 1)
                     place = (event * layers + layer) * _COLUMNS + column
-                    store(ratio, place, load(ratio, place) + below + (shift - whole) * (above - below))
+                    # With no difference taken, rounding cannot make the foot of a steep peak negative.
+                    between = (whole + 1 - shift) * below + (shift - whole) * above
+                    store(ratio, place, load(ratio, place) + between)
 
 
 def relation_slopes(prediction: Prediction) -> Floats:

@@ -6,7 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm, pearson3
 
+from pmeos_mpi.formats.relation import built_in_relation
+from pmeos_mpi.inference import event_table, paper
+from pmeos_mpi.inference.densities import Grid
+from pmeos_mpi.inference.events import frequency_grid, reduce_events
 from pmeos_mpi.inference.gaussians import MIN_RATIO, fill_pyramid, gaussian_averages, new_levels
+from pmeos_mpi.inference.measurements import Measurements
+from pmeos_mpi.inference.population import Population
 from pmeos_mpi.jit import kernel
 from pmeos_mpi.lanes import WIDTH, broadcast, load, logarithm, store
 
@@ -64,6 +70,34 @@ def test_cumulants_give_the_tails_of_a_skewed_law(skew, width):
     expected = np.log(pearson3.pdf(COLUMNS, skew, centres[:, None], width) @ values)
     assert np.log(averages(values, centres, width, skew, 1.5 * skew**2)) == pytest.approx(expected, abs=0.05)
     assert np.abs(np.log(averages(values, centres, width)) - expected).max() > 0.15
+
+
+@pytest.mark.parametrize("scatter_hz", [0.0, 75.0])
+@pytest.mark.parametrize("band_hz", [(1500, 2000), (500, 4000), (100, 10_000)])
+def test_single_precision_holds_the_most_extreme_events(band_hz, scatter_hz):
+    rng, band, relation, count = np.random.default_rng(0), frequency_grid(band_hz), built_in_relation(), 200
+
+    def between(low, high):
+        return np.exp(rng.uniform(np.log(low), np.log(high), count))
+
+    away = (band.values - between(*band_hz)[:, None]) / between(1, 500)[:, None]
+    curves = np.maximum(between(1, 1e4)[:, None] - away**2 / 2, -between(1e-3, 1e3)[:, None])
+    mass, redshift, zeros = between(0.6, 2.4), between(1e-3, 10), np.zeros(count)
+    measured = Measurements(
+        *(zeros.astype("S"), mass, between(1e-6, 0.5), zeros > 0, redshift, zeros, between(1e-3, 1), zeros),
+        *(np.empty(0), np.zeros(count + 1, int), np.ones(count, int), curves),
+    )
+    events, polynomials = (
+        reduce_events(measured, band),
+        paper.prediction_polynomials(relation.fits, Grid(7, 17, 25)),
+    )
+    found = paper.event_log_likelihood(events, np.ones(band.points), band, polynomials)
+    assert np.all((found > np.log(MIN_RATIO) - 1e-3) & (found < np.log(2 * band.points)))
+
+    slopes = event_table.relation_slopes(relation.prediction)
+    ratio, mass = event_table.noise_ratios(events, band, None, Population(), slopes, scatter_hz)
+    assert np.all((ratio > 0) & (ratio < 1e34))
+    assert np.isfinite(event_table.tabulate(ratio, mass)["table"]).all()
 
 
 def test_the_logarithm_of_lanes():
