@@ -32,7 +32,7 @@ class Rung:
         below_peak = np.minimum(log_likelihood - log_likelihood[weight > 0].max(), 0)
 
         def overlaps(power: float) -> bool:
-            ratio = np.exp(np.maximum(power * below_peak, -40), dtype=np.float32)
+            ratio = np.exp(np.maximum(power * below_peak, -300))
             return bool((weight @ ratio) ** 2 >= _OVERLAP * (weight @ ratio**2))
 
         step = largest_power(overlaps, 1 - self.beta)
