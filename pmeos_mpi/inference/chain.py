@@ -20,7 +20,7 @@ MIN_LENGTH = 32
 _JUMPS_A_STEP = 2
 _STEPS_A_BATCH, _MOST_JUMPS = 8, 2**15  # of those that are evaluated together
 _FIRST_STRIDE, _MIN_SNAPSHOTS = 1, 64
-_FITTED_DRAWS, _JUMPS = 2048, ("mean", "covariance", "share")
+_FITTED_DRAWS, _MIXTURE = 2048, ("mean", "covariance", "share")
 _BURN_IN = 0.1  # the walkers start from annealed draws, so little is needed
 
 
@@ -39,7 +39,7 @@ def start_state(rungs: list[Rung], walkers: int, rng: np.random.Generator, map_:
     """`map_` may be a pool's."""
     draws = [rung.draws(_FITTED_DRAWS, rng) for rung in rungs[::-1]]
     jumps = [mixture.arrays() for mixture in map_(Mixture.fitted, draws)]
-    return {name: np.array([jump[name] for jump in jumps]) for name in _JUMPS} | {
+    return {name: np.array([jump[name] for jump in jumps]) for name in _MIXTURE} | {
         "betas": np.array([rung.beta for rung in rungs[::-1]]),
         "p0": np.array([rung.draws(walkers, rng) for rung in rungs[::-1]]),
         "seed": np.array(rng.integers(2**32)),
@@ -51,8 +51,8 @@ class Chain:
 
     def __init__(self, evaluate: Evaluate, state: Arrays, most_snapshots: int) -> None:
         self._evaluate, self._most = evaluate, most_snapshots + most_snapshots % 2
-        self._fixed = {name: state[name] for name in ("betas", "seed", *_JUMPS)}
-        mixtures = list(map(Mixture, *(state[name] for name in _JUMPS)))
+        self._fixed = {name: state[name] for name in ("betas", "seed", *_MIXTURE)}
+        mixtures = list(map(Mixture, *(state[name] for name in _MIXTURE)))
         self.ensemble = Ensemble(evaluate, state["betas"], state["p0"], mixtures, int(state["seed"]))
         self._batch: tuple[int, Jumps] | None = None
         self.stride = int(state.get("stride", _FIRST_STRIDE))

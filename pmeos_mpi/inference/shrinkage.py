@@ -46,6 +46,11 @@ def pool_densities(events: Events) -> Arrays:
     return {"density": events.sample_count @ events.density, "weight": events.sample_count.sum()}
 
 
+def pooled_prior(sums: Arrays) -> Floats:
+    """From the sum of `pool_densities` over a catalogue that has samples."""
+    return floored(sums["density"] / sums["weight"])
+
+
 def informative_names(events: Events, pooled: Floats, band: Grid) -> np.ndarray:
     """The events that say too much for the pooled samples to stand in for their prior."""
     sampled = _densities(events)

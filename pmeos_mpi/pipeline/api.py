@@ -61,7 +61,7 @@ def check(job: JobLike, *, pool: Any = None) -> str:
     jobs = [_job(ranks, job)]
     from pmeos_mpi.pipeline.checking import check_jobs
 
-    return check_jobs(ranks, jobs)
+    return check_jobs(ranks, jobs)[0]
 
 
 @catching_signals()

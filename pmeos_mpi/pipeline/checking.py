@@ -51,15 +51,16 @@ def _check_events(pool: Pool, inputs: Inputs) -> None:
     tasks = [catalogue.rows(start, start + size) for start in range(0, len(catalogue), size)]
     read = add_all(map_blocks(pool, partial(_read, band, inputs.pooled), tasks))
     if read.get("weight"):
-        pooled = shrinkage.floored(read["density"] / read["weight"])
+        pooled = shrinkage.pooled_prior(read)
         refuse_informative(
             inputs, np.concatenate(map_blocks(pool, partial(_informative, band, pooled), tasks))
         )
 
 
-def check_jobs(pool: Pool, jobs: list[Job]) -> str:
+def check_jobs(pool: Pool, jobs: list[Job]) -> tuple[str, list[Inputs]]:
+    """What was read, in words and as each job's inputs."""
     problems: list[str] = []
-    seen, counts = set(), []
+    seen, counts, checked = set(), [], []
 
     def read(job: Job) -> tuple[Inputs, list[str]]:
         found: list[str] = []
@@ -68,6 +69,7 @@ def check_jobs(pool: Pool, jobs: list[Job]) -> str:
     for job in jobs:
         inputs, found = pool.on_root(partial(read, job))
         problems += found
+        checked.append(inputs)
         counts.append(len(inputs.catalogue or ()))
         with gathering(problems):
             if job.simulate and not found:
@@ -77,9 +79,12 @@ def check_jobs(pool: Pool, jobs: list[Job]) -> str:
                 _check_events(pool, inputs)
     raise_any(problems)
     if len(jobs) > 1:
-        return f"{len(jobs)} jobs, of up to {max(counts):,} events"
+        return f"{len(jobs)} jobs, of up to {max(counts):,} events", checked
     events = f"{counts[0]:,} {'simulated ' if inputs.simulated else ''}events"
-    return f"{events if counts[0] else 'no [events] or [simulate]'}, by {' and '.join(jobs[0].methods)}"
+    return (
+        f"{events if counts[0] else 'no [events] or [simulate]'}, by {' and '.join(jobs[0].methods)}",
+        checked,
+    )
 
 
 def check_study(pool: Pool, study: Study) -> str:
@@ -88,8 +93,7 @@ def check_study(pool: Pool, study: Study) -> str:
             # Only rank 0 opens the imported catalogues, which name the events' files in full.
             folder = pool.on_root(lambda: Path(scratch.enter_context(TemporaryDirectory())))
             study = pool.on_root(partial(with_imported_samples, study, folder))
-        jobs = [cell.job for cell in study.first_universe()]
-        found = check_jobs(pool, jobs)
-        if study.paper:
-            pool.on_root(partial(paper_record, study, map(read_inputs, jobs)))
+        found, inputs = check_jobs(pool, [cell.job for cell in study.first_universe()])
+    if study.paper:
+        pool.on_root(partial(paper_record, study, inputs))
     return found

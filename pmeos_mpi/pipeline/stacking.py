@@ -59,7 +59,7 @@ def _fpeak_prior(workspace: Workspace, inputs: Inputs, blocks: Sequence[Block]) 
         return shrinkage.floored(inputs.fpeak_prior.density[0])
     if not inputs.pooled or not (read := read_events(workspace, blocks))["weight"]:
         return np.ones(inputs.band.points)
-    pooled = shrinkage.floored(read["density"] / read["weight"])
+    pooled = shrinkage.pooled_prior(read)
     check = Reduction("informative", _informative_term, (pooled, inputs.band), ("names",), _join_names)
     refuse_informative(inputs, totals(workspace, "pooled prior", blocks, [check])["informative"]["names"])
     return pooled
